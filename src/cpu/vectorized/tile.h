@@ -1,0 +1,53 @@
+// The micro-kernel behind matmul, convolution and attention: a tile of the result that stays in
+// registers while rows of A are multiplied into a panel of B.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/simd.h"
+
+namespace glass::cpu {
+namespace {
+
+// The largest tile that leaves registers for one row of B and one element of A.
+inline constexpr int tile_rows = 6;
+inline constexpr int tile_vectors = simd::register_count == 32 ? 4 : 2;
+template <class T>
+inline constexpr int tile_columns = tile_vectors * simd::lanes<T>;
+
+template <class T, int Rows = tile_rows, int Vectors = tile_vectors>
+struct Tile {
+  simd::Vec<T> sum[Rows][Vectors] = {};
+
+  // sum[row][column] += a[row][k * a_step] * b[k * b_step + column], for each k below `depth`.
+  // A is read where it lies, through one pointer per row. B's columns must be adjacent.
+  [[gnu::always_inline]] void accumulate(const T* const (&a)[Rows], int64_t a_step, const T* b,
+                                         int64_t b_step, int64_t depth) {
+#pragma GCC unroll 2
+    for (int64_t k = 0; k < depth; ++k) {
+      simd::Vec<T> b_row[Vectors];
+#pragma GCC unroll 8
+      for (int v = 0; v < Vectors; ++v) b_row[v] = simd::load(b + k * b_step + v * simd::lanes<T>);
+#pragma GCC unroll 16
+      for (int row = 0; row < Rows; ++row) {
+        const simd::Vec<T> a_element = simd::splat(a[row][k * a_step]);
+#pragma GCC unroll 8
+        for (int v = 0; v < Vectors; ++v) sum[row][v] = simd::fma(a_element, b_row[v], sum[row][v]);
+      }
+    }
+  }
+
+  // Calls `visit(row, column, sums)` for each vector. The loops are unrolled, because one index
+  // that is not a constant would move the whole tile from registers to memory.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each(const Visit& visit) {
+#pragma GCC unroll 16
+    for (int row = 0; row < Rows; ++row) {
+#pragma GCC unroll 8
+      for (int v = 0; v < Vectors; ++v) visit(row, v * simd::lanes<T>, sum[row][v]);
+    }
+  }
+};
+
+}  // namespace
+}  // namespace glass::cpu
