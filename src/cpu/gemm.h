@@ -40,6 +40,17 @@ struct Gemm {
   T alpha = 1;
   T beta = 1;
   int64_t batches = 1;
+
+  // The `count` products of the batch that start at `first`.
+  Gemm batch(int64_t first, int64_t count = 1) const {
+    Gemm part = *this;
+    part.a = a.from(0, 0, first);
+    part.b = b.from(0, 0, first);
+    part.c = c.from(0, 0, first);
+    part.addend = addend.from(0, 0, first);
+    part.batches = count;
+    return part;
+  }
 };
 
 // Uses the thread pool, or only the calling thread when called from a parallel task.
