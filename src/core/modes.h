@@ -1,0 +1,44 @@
+// The calling thread's modes. They are one plain struct, so that they can be carried to another
+// thread or put back by assignment.
+#pragma once
+
+#include "core/device.h"
+#include "core/dtype.h"
+
+namespace glass {
+
+struct Modes {
+  bool grad_enabled = true;
+  bool inference = false;
+  Device default_device = Device::Cpu;
+  // Sets of dispatch layers, one bit each: see dispatch/dispatch.h.
+  uint8_t layers_on = 0;
+  uint8_t layers_skipped = 0;
+};
+
+Modes& modes();
+
+// Puts the thread's modes back as they were when the scope ends.
+class ModesGuard {
+ public:
+  ModesGuard() : current_(modes()), saved_(current_) {}
+  ModesGuard(const ModesGuard&) = delete;
+  ModesGuard& operator=(const ModesGuard&) = delete;
+  ~ModesGuard() { current_ = saved_; }
+
+  Modes* operator->() const { return &current_; }
+
+ private:
+  Modes& current_;
+  Modes saved_;
+};
+
+class GradMode {
+ public:
+  explicit GradMode(bool enabled) { guard_->grad_enabled = enabled; }
+
+ private:
+  ModesGuard guard_;
+};
+
+}  // namespace glass

@@ -1,0 +1,88 @@
+// Allocating, resizing and retiring the memory of storages.
+#include "core/storage.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/allocator.h"
+#include "core/error.h"
+
+namespace glass {
+namespace {
+
+// The open Unlocked scopes, and the buffers that wait for them. The host's lock guards both.
+int unlocked_scopes = 0;
+std::vector<void*>& retired_buffers() {
+  static auto* buffers = new std::vector<void*>;
+  return *buffers;
+}
+
+}  // namespace
+
+Storage::Storage(int64_t bytes, Device device) : bytes_(bytes), capacity_(bytes), device_(device) {
+  check(bytes >= 0, "a storage cannot have {} bytes", bytes);
+  if (device == Device::Meta) return;
+  data_.store(bytes <= small_bytes ? small_ : static_cast<char*>(allocate(bytes)),
+              std::memory_order_relaxed);
+}
+
+Storage::Storage(const Foreign& memory)
+    : data_(static_cast<char*>(memory.data)),
+      bytes_(memory.bytes),
+      capacity_(memory.bytes),
+      release_(memory.release),
+      context_(memory.context),
+      exposed_(true),
+      device_(Device::Cpu),
+      writable_(memory.writable) {}
+
+Storage::~Storage() {
+  if (release_ != nullptr) {
+    release_(context_);
+  } else if (data() != small_) {
+    deallocate(data());
+  }
+}
+
+void Storage::resize(int64_t bytes) {
+  check(bytes >= 0, "a storage cannot be resized to {} bytes", bytes);
+  if (bytes == this->bytes()) return;
+  check(is_resizable(),
+        "the storage is not resizable from {} to {} bytes, because NumPy or another library "
+        "shares its memory",
+        this->bytes(), bytes);
+  const bool in_use = unlocked_scopes > 0;
+  if (device_ != Device::Meta && (bytes > capacity_ || !in_use)) {
+    char* old = data();
+    char* fresh = static_cast<char*>(allocate(bytes));
+    std::memcpy(fresh, old, std::min(bytes, this->bytes()));
+    data_ = fresh;
+    capacity_ = bytes;
+    if (old != small_) in_use ? retired_buffers().push_back(old) : deallocate(old);
+  }
+  bytes_ = bytes;
+  count_write();
+}
+
+void Storage::begin_export() {
+  mark_exposed();
+  ++exports_;
+}
+
+// The count changes only while the lock is held, so `resize` cannot miss a scope that is opening.
+Unlocked::Unlocked() {
+  if (!host.holds_lock()) return;
+  ++unlocked_scopes;
+  token_ = host.unlock();
+}
+
+Unlocked::~Unlocked() noexcept(false) {
+  if (token_ == nullptr) return;
+  host.relock(token_);
+  if (--unlocked_scopes > 0) return;
+  for (void* buffer : retired_buffers()) deallocate(buffer);
+  retired_buffers().clear();
+}
+
+}  // namespace glass
