@@ -68,51 +68,72 @@ class Prefetcher {
 
 constexpr int64_t depth_per_prefetch = 32;
 
-// Computes the tile at the top left of the product.
+// Sums one tile over the whole depth, prefetching as it goes.
 template <class T, int Rows, int Vectors>
-void multiply_tile(const Gemm<T>& product, Prefetcher& prefetcher) {
+[[gnu::always_inline]] inline void accumulate(Tile<T, Rows, Vectors>& tile, const Gemm<T>& product,
+                                              const T* b, Prefetcher& prefetcher) {
+  const int64_t a_step = product.a.column_stride;
+  const int64_t b_step = product.b.row_stride;
+  const bool packed = Rows == tile_rows && Vectors == tile_vectors && a_step == 1 &&
+                      b_step == tile_columns<T>;
   const T* a_rows[Rows];
 #pragma GCC unroll 8
   for (int row = 0; row < Rows; ++row) a_rows[row] = &product.a(row, 0);
-  const T* b = product.b.data;
-
-  Tile<T, Rows, Vectors> tile;
-  for (int64_t left = product.depth; left > 0; left -= depth_per_prefetch) {
+  for (int64_t left = product.depth;; left -= depth_per_prefetch) {
     prefetcher.step();
-    const int64_t depth = lesser(left, depth_per_prefetch);
-    tile.accumulate(a_rows, product.a.column_stride, b, product.b.row_stride, depth);
+    if (packed && left >= depth_per_prefetch) {
+      tile.accumulate_packed(a_rows, b, depth_per_prefetch);
+    } else {
+      tile.accumulate(a_rows, a_step, b, b_step, lesser(left, depth_per_prefetch));
+    }
+    if (left <= depth_per_prefetch) return;
 #pragma GCC unroll 8
-    for (const T*& row : a_rows) row += depth * product.a.column_stride;
-    b += depth * product.b.row_stride;
+    for (const T*& row : a_rows) row += depth_per_prefetch * a_step;
+    b += depth_per_prefetch * b_step;
   }
+}
 
-  const Matrix<T> c = product.c;
-  const Matrix<const T> addend = product.addend;
-  const Vec<T> alpha = simd::splat(product.alpha);
-  const Vec<T> beta = simd::splat(product.beta);
-  if (product.alpha != 1) tile.for_each([&](int, int, Vec<T>& sum) { sum *= alpha; });
-  if (addend.data != nullptr) {
-    tile.for_each([&](int row, int column, Vec<T>& sum) {
-      sum = simd::fma(beta, simd::load(addend.data + row * addend.row_stride + column), sum);
+// Computes a strip of c that is one tile high and a whole number of tiles wide. The panels of b
+// are given as its batch.
+template <class T, int Rows, int Vectors>
+void multiply_strip(const Gemm<T>& strip, Prefetcher& prefetcher) {
+  constexpr int width = Vectors * lanes<T>;
+  const T* b = strip.b.data;
+  for (int64_t left = 0; left < strip.columns; left += width, b += strip.b.batch_stride) {
+    T* c = strip.c.data + left;
+    Tile<T, Rows, Vectors> tile;
+    tile.for_each([&](int row, int column, Vec<T>) {
+      if (column * sizeof(T) % cache_line != 0) return;
+      __builtin_prefetch(c + row * strip.c.row_stride + column, 1);
+    });
+    accumulate(tile, strip, b, prefetcher);
+
+    if (strip.alpha != 1) tile.for_each([&](int, int, Vec<T>& sum) { sum *= strip.alpha; });
+    if (strip.addend.data != nullptr) {
+      const T* addend = strip.addend.data + left;
+      const Vec<T> beta = simd::splat(strip.beta);
+      tile.for_each([&](int row, int column, Vec<T>& sum) {
+        sum = simd::fma(beta, simd::load(addend + row * strip.addend.row_stride + column), sum);
+      });
+    }
+    tile.for_each([&](int row, int column, Vec<T> sum) {
+      simd::store(c + row * strip.c.row_stride + column, sum);
     });
   }
-  tile.for_each([&](int row, int column, Vec<T> sum) {
-    simd::store(c.data + row * c.row_stride + column, sum);
-  });
 }
 
 template <class T>
-using TileKernel = void (*)(const Gemm<T>&, Prefetcher&);
+using StripKernel = void (*)(const Gemm<T>&, Prefetcher&);
 
-// The kernel for a tile of 1, 2, 4 or 6 rows.
+// The kernel for tiles of 1, 2, 4 or 6 rows.
 template <class T, int Vectors = tile_vectors>
-TileKernel<T> tile_kernel(int64_t rows, int64_t vectors) {
+StripKernel<T> strip_kernel(int64_t rows, int64_t vectors) {
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return tile_kernel<T, Vectors - 1>(rows, vectors);
+    if (vectors < Vectors) return strip_kernel<T, Vectors - 1>(rows, vectors);
   }
-  static constexpr TileKernel<T> kernels[] = {
-      multiply_tile<T, 1, Vectors>, multiply_tile<T, 2, Vectors>, multiply_tile<T, 4, Vectors>,
-      multiply_tile<T, 6, Vectors>};
+  static constexpr StripKernel<T> kernels[] = {
+      multiply_strip<T, 1, Vectors>, multiply_strip<T, 2, Vectors>, multiply_strip<T, 4, Vectors>,
+      multiply_strip<T, 6, Vectors>};
   return kernels[rows / 2];
 }
 
@@ -130,7 +151,13 @@ template <class T>
   for (int64_t row = 0; row < rows && whole < columns; ++row) {
     simd::store(target + row * target_stride + whole, Vec<T>{});
   }
-  if (source.column_stride == 1) {
+  if (source.column_stride == 1 && columns == tile_columns<T>) {
+    for (int64_t row = 0; row < rows; ++row, target += target_stride) {
+      const T* from = source.data + row * source.row_stride;
+#pragma GCC unroll 4
+      for (int i = 0; i < tile_columns<T>; i += lanes<T>) simd::store(target + i, simd::load(from + i));
+    }
+  } else if (source.column_stride == 1) {
     for (int64_t row = 0; row < rows; ++row, target += target_stride) {
       const T* from = source.data + row * source.row_stride;
       for (int64_t i = 0; i < whole; i += lanes<T>) simd::store(target + i, simd::load(from + i));
@@ -155,7 +182,7 @@ void multiply_ragged_tile(Gemm<T> tile, Prefetcher& prefetcher) {
     pack(tile.addend, tile.rows, tile.columns, aside, tile_columns<T>);
     tile.addend = tile.c;
   }
-  tile_kernel<T>(tile.rows, divide_up(tile.columns, lanes<T>))(tile, prefetcher);
+  strip_kernel<T>(tile.rows, divide_up(tile.columns, lanes<T>))(tile, prefetcher);
   for (int64_t row = 0; row < tile.rows; ++row) {
     for (int64_t i = 0; i < tile.columns; i += lanes<T>) {
       simd::store(&c(row, i), simd::load(&tile.c(row, i)), tile.columns - i);
@@ -163,42 +190,38 @@ void multiply_ragged_tile(Gemm<T> tile, Prefetcher& prefetcher) {
   }
 }
 
-// A block of b as panels of a tile's width. Those before `first_packed` are read where they lie.
+// A block of b as a batch of panels of a tile's width, and a narrower last one.
 template <class T>
 struct Panels {
-  Matrix<const T> source;
-  int64_t first_packed = 0;
-  const T* packed = nullptr;
-
-  Matrix<const T> at(int64_t column, int64_t depth) const {
-    if (column < first_packed) return {source.data + column, source.row_stride};
-    return {packed + (column - first_packed) * depth, tile_columns<T>};
-  }
+  Matrix<const T> whole;
+  Matrix<const T> last;
 };
 
-// Covers a block of c with tiles, row by row.
+// Covers a block of c with strips.
 template <class T>
 void multiply_block(const Gemm<T>& block, const Panels<T>& panels, Prefetcher& prefetcher) {
-  Gemm<T> tile = block;
-  for (int64_t row = 0; row < block.rows; row += tile.rows) {
-    tile.rows = next_tile_height(block.rows - row);
-    tile.a.data = &block.a(row, 0);
-    for (int64_t column = 0; column < block.columns; column += tile_columns<T>) {
-      tile.columns = lesser(block.columns - column, tile_columns<T>);
-      tile.b = panels.at(column, block.depth);
-      tile.c.data = &block.c(row, column);
-      if (block.addend.data != nullptr) tile.addend.data = &block.addend(row, column);
-      for (int64_t i = 0; i < tile.rows; ++i) {
-#pragma GCC unroll 4
-        for (int j = 0; j < tile_columns<T>; j += cache_line / sizeof(T)) {
-          __builtin_prefetch(tile.c.data + i * tile.c.row_stride + j, 1);
-        }
-      }
-      if (tile.columns % lanes<T> == 0) {
-        tile_kernel<T>(tile.rows, tile.columns / lanes<T>)(tile, prefetcher);
-      } else {
-        multiply_ragged_tile(tile, prefetcher);
-      }
+  const int64_t last_columns = block.columns % tile_columns<T>;
+  const int64_t whole_columns = block.columns - last_columns;
+  Gemm<T> strip = block;
+  const auto aim = [&](int64_t row, int64_t column, int64_t columns, const Matrix<const T>& b) {
+    strip.columns = columns;
+    strip.b = b;
+    strip.c.data = &block.c(row, column);
+    if (block.addend.data != nullptr) strip.addend.data = &block.addend(row, column);
+  };
+  for (int64_t row = 0; row < block.rows; row += strip.rows) {
+    strip.rows = next_tile_height(block.rows - row);
+    strip.a.data = &block.a(row, 0);
+    if (whole_columns > 0) {
+      aim(row, 0, whole_columns, panels.whole);
+      strip_kernel<T>(strip.rows, tile_vectors)(strip, prefetcher);
+    }
+    if (last_columns == 0) continue;
+    aim(row, whole_columns, last_columns, panels.last);
+    if (last_columns % lanes<T> == 0) {
+      strip_kernel<T>(strip.rows, last_columns / lanes<T>)(strip, prefetcher);
+    } else {
+      multiply_ragged_tile(strip, prefetcher);
     }
   }
 }
@@ -237,7 +260,7 @@ Blocking choose_blocking(const Gemm<T>& product, bool few_rows) {
                 .prefetch = true};
     return blocking;
   }
-  blocking.depth = even_piece(product.depth, level2_cache_bytes() >= 1 << 20 ? 512 : 256, 16);
+  blocking.depth = even_piece(product.depth, level2_cache_bytes() >= 1 << 20 ? 512 : 256, 32);
   const int64_t staying = lesser(cache / 2 / blocking.depth, 2048);
   blocking.a_stays = product.rows < product.columns;
   if (blocking.a_stays) {
@@ -318,22 +341,27 @@ class BlockedProduct {
 
   Panels<T> prepare_b(Position at, const Gemm<T>& block) const {
     constexpr int64_t width = tile_columns<T>;
-    Panels<T> panels{product_.b.from(at.k, at.column), 0, packed_b_};
+    const Matrix<const T> source = product_.b.from(at.k, at.column);
+    const Matrix<const T> packed{packed_b_, width, 1, block.depth * width};
+    const int64_t whole_panels = block.columns / width;
     if (!blocking_.pack_b) {
-      // A ragged last panel is packed even so, or the tile would read past the end of b.
-      const bool ragged = block.columns % lanes<T> != 0;
-      panels.first_packed = ragged ? block.columns / width * width : block.columns;
+      const Matrix<const T> last = source.from(0, whole_panels * width);
+      const Matrix<const T> whole{source.data, source.row_stride, 1, width};
+      if (block.columns % lanes<T> == 0) return {whole, last};
+      // A ragged panel is packed even so, or the tile would read past the end of b.
+      pack(last, block.depth, block.columns % width, packed_b_, width);
+      return {whole, packed};
     }
     // Rows are read in bands that cross all panels, so that memory is read in long runs.
-    const int64_t band = panels.source.column_stride == 1 ? 8 : block.depth;
-    for (int64_t k = 0; k < block.depth && panels.first_packed < block.columns; k += band) {
-      for (int64_t column = panels.first_packed; column < block.columns; column += width) {
-        pack(panels.source.from(k, column), lesser(block.depth - k, band),
-             lesser(block.columns - column, width),
-             packed_b_ + (column - panels.first_packed) * block.depth + k * width, width);
+    const int64_t band = source.column_stride == 1 ? 16 : block.depth;
+    for (int64_t k = 0; k < block.depth; k += band) {
+      for (int64_t column = 0; column < block.columns; column += width) {
+        pack(source.from(k, column), lesser(block.depth - k, band),
+             lesser(block.columns - column, width), packed_b_ + column * block.depth + k * width,
+             width);
       }
     }
-    return panels;
+    return {packed, packed.from(0, 0, whole_panels)};
   }
 
   // Spreads the fetching of the slice at `next` over the tiles of `block`.

@@ -23,17 +23,29 @@ struct Tile {
   // A is read where it lies, through one pointer per row. B's columns must be adjacent.
   [[gnu::always_inline]] void accumulate(const T* const (&a)[Rows], int64_t a_step, const T* b,
                                          int64_t b_step, int64_t depth) {
-#pragma GCC unroll 2
-    for (int64_t k = 0; k < depth; ++k) {
-      simd::Vec<T> b_row[Vectors];
+    for (int64_t offset = 0; depth > 0; --depth, offset += a_step, b += b_step) {
+      asm("" : "+r"(offset));  // keeps one offset for all rows; GCC would step a pointer for each
+      accumulate_one(a, offset, b);
+    }
+  }
+
+  // The same, where A's step is 1 and B is a packed panel. It takes a tenth fewer instructions,
+  // which shows when two threads share a core, and four times the code.
+  [[gnu::always_inline]] void accumulate_packed(const T* const (&a)[Rows], const T* b,
+                                                int64_t depth) {
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < depth; ++k) accumulate_one(a, k, b + k * Vectors * simd::lanes<T>);
+  }
+
+  [[gnu::always_inline]] void accumulate_one(const T* const (&a)[Rows], int64_t offset, const T* b) {
+    simd::Vec<T> b_row[Vectors];
 #pragma GCC unroll 8
-      for (int v = 0; v < Vectors; ++v) b_row[v] = simd::load(b + k * b_step + v * simd::lanes<T>);
+    for (int v = 0; v < Vectors; ++v) b_row[v] = simd::load(b + v * simd::lanes<T>);
 #pragma GCC unroll 16
-      for (int row = 0; row < Rows; ++row) {
-        const simd::Vec<T> a_element = simd::splat(a[row][k * a_step]);
+    for (int row = 0; row < Rows; ++row) {
+      const simd::Vec<T> a_element = simd::splat(a[row][offset]);
 #pragma GCC unroll 8
-        for (int v = 0; v < Vectors; ++v) sum[row][v] = simd::fma(a_element, b_row[v], sum[row][v]);
-      }
+      for (int v = 0; v < Vectors; ++v) sum[row][v] = simd::fma(a_element, b_row[v], sum[row][v]);
     }
   }
 
