@@ -37,7 +37,8 @@ struct Tile {
     for (int64_t k = 0; k < depth; ++k) accumulate_one(a, k, b + k * Vectors * simd::lanes<T>);
   }
 
-  [[gnu::always_inline]] void accumulate_one(const T* const (&a)[Rows], int64_t offset, const T* b) {
+  [[gnu::always_inline]] void accumulate_one(const T* const (&a)[Rows], int64_t offset,
+                                             const T* b) {
     simd::Vec<T> b_row[Vectors];
 #pragma GCC unroll 8
     for (int v = 0; v < Vectors; ++v) b_row[v] = simd::load(b + v * simd::lanes<T>);

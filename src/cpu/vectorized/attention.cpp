@@ -1,0 +1,416 @@
+// Fused attention. A block of keys and values is packed once, and then meets the queries a few
+// rows at a time, so the scores between the two products never leave the cache.
+#include "cpu/vectorized/attention.h"
+
+#include "core/allocator.h"
+#include "core/parallel.h"
+#include "cpu/simd_math.h"
+#include "cpu/vectorized/gemm.h"
+
+namespace glass::cpu {
+namespace {
+
+using simd::lanes;
+using simd::Vec;
+
+template <class T>
+using Products = GemmKernels<this_isa, T>;
+
+constexpr int64_t keys_per_block = 256;
+constexpr int64_t score_stride = keys_per_block + 16;  // spreads a column over the cache's sets
+// Few rows follow the causal diagonal closely. Backward sums over its rows, so it takes more.
+constexpr int64_t forward_rows = 12;
+constexpr int64_t backward_rows = 32;
+// Up to this many queries do not repay packing the keys.
+constexpr int64_t few_queries = 4;
+
+template <class T>
+constexpr T minus_infinity = -__builtin_inff();
+
+// e^x for x <= 0. It is simd::exp without the care for overflow and for subnormal results, which
+// would only slow down the product that follows.
+inline simd::Floats weight_of(simd::Floats x) {
+  using simd::splat;
+  x = simd::max(splat(-88.0F), x);
+  const simd::Floats rounder =
+      splat(0x1.8p23F + 127);  // leaves the biased exponent in the low bits
+  const simd::Floats shifted = simd::fma(x, splat(1.44269504F), rounder);
+  const simd::Floats n = shifted - rounder;
+  const simd::Floats r =
+      simd::fma(n, splat(-3.19461849e-5F), simd::fma(n, splat(-0.693115234375F), x));
+  return simd::polynomial(r, 1, 1, 0.5, 0.16666576, 0.041666467, 0.008363175, 0.0013933644) *
+         simd::bit_cast<simd::Floats>(simd::bit_cast<Vec<unsigned>>(shifted) << 23);
+}
+inline simd::Doubles weight_of(simd::Doubles x) { return simd::exp(x); }
+
+// The range of keys that is being worked on.
+struct KeyBlock {
+  int64_t first;
+  int64_t count;
+};
+
+// How many keys of the block the queries before `end_query` can see.
+template <class T>
+int64_t visible_keys(const Attention<T>& attention, KeyBlock keys, int64_t end_query) {
+  if (!attention.causal) return keys.count;
+  return end_query > keys.first ? lesser(keys.count, end_query - keys.first) : 0;
+}
+
+// The queries that are being worked on, and the keys of the block that any of them can see.
+struct QueryBlock {
+  int64_t head;
+  int64_t first;
+  int64_t count;
+  int64_t visible;
+};
+
+// One task's work: a head of keys, and every `parts`-th block of the queries that use it. Dealing
+// the blocks in turn gives each part an equal share of a causal triangle.
+struct Share {
+  int64_t batch;
+  int64_t key_head;
+  int64_t part;
+  int64_t parts;
+};
+
+template <class T, class Visit>
+void for_each_query_block(const Attention<T>& attention, const Share& share, KeyBlock keys,
+                          int64_t rows, const Visit& visit) {
+  for (int64_t member = 0; member < attention.group; ++member) {
+    for (int64_t first = share.part * rows; first < attention.queries;
+         first += share.parts * rows) {
+      const int64_t count = lesser(rows, attention.queries - first);
+      const int64_t visible = visible_keys(attention, keys, first + count);
+      if (visible > 0)
+        visit(QueryBlock{share.key_head * attention.group + member, first, count, visible});
+    }
+  }
+}
+
+template <class T>
+void for_each_share(const Attention<T>& attention, int64_t parts,
+                    FunctionRef<void(const Share&)> task) {
+  const int64_t count = attention.batches * attention.key_heads * parts;
+  const auto run = [&](int64_t index) {
+    const int64_t head = index / parts;
+    task({head / attention.key_heads, head % attention.key_heads, index % parts, parts});
+  };
+  const int64_t elements = attention.keys * (attention.group * attention.queries + 16) *
+                           (attention.key_width + attention.value_width) / (16 * parts);
+  if (count >= 2 * grain_for(elements)) return parallel_tasks(count, run);
+  parallel_for(count, grain_for(elements), [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) run(index);
+  });
+}
+
+// The product that gives a block's scores, but for its b.
+template <class T>
+Gemm<T> scores_product(const Attention<T>& attention, int64_t batch, QueryBlock queries,
+                       KeyBlock keys, T* scores) {
+  return {.rows = queries.count,
+          .columns = lesser(round_up(queries.visible, lanes<T>), keys.count),
+          .depth = attention.key_width,
+          .a = attention.query.of(batch, queries.head, queries.first),
+          .c = {scores, score_stride},
+          .addend = attention.mask.of(batch, queries.head, queries.first).from(0, keys.first),
+          .alpha = attention.scale};
+}
+
+// Hides what each query must not see, up to the end of the last vector.
+template <class T>
+void hide_scores(const Attention<T>& attention, QueryBlock queries, KeyBlock keys, T* scores) {
+  for (int64_t row = 0; row < queries.count; ++row, scores += score_stride) {
+    const int64_t seen = visible_keys(attention, keys, queries.first + row + 1);
+    for (int64_t i = seen / lanes<T> * lanes<T>; i < queries.visible; i += lanes<T>) {
+      const auto shown = simd::first_lanes<T>(seen > i ? seen - i : 0);
+      simd::store(scores + i, shown ? simd::load(scores + i) : simd::splat(minus_infinity<T>));
+    }
+  }
+}
+
+template <class T>
+void scale_row(T* row, int64_t width, T factor) {
+  for (int64_t i = 0; i < width; i += lanes<T>) {
+    simd::store(row + i, simd::load(row + i, width - i) * factor, width - i);
+  }
+}
+
+// What to subtract from scores so that none overflows. A query that sees nothing gets no weights.
+template <class T>
+T shift_for(T largest) {
+  return largest == minus_infinity<T> ? 0 : largest;
+}
+
+// Turns a block's scores into weights, relative to the largest score so far. When that grows,
+// what earlier blocks added to the sum and to the output shrinks to match.
+template <class T>
+void weigh_scores(QueryBlock queries, bool first_block, T* scores, Matrix<T> statistics,
+                  Matrix<T> output, int64_t value_width) {
+  for (int64_t row = 0; row < queries.count; ++row) {
+    const T before = first_block ? minus_infinity<T> : statistics(row, 0);
+    Vec<T> largest = simd::splat(before);
+    for (int64_t i = 0; i < queries.visible; i += lanes<T>) {
+      largest = simd::max(simd::load(scores + row * score_stride + i), largest);
+    }
+    statistics(row, 0) = simd::max_lanes(largest);
+    if (first_block) {
+      statistics(row, 1) = 0;
+    } else if (statistics(row, 0) > before) {
+      const T shrink = weight_of(simd::splat(before - statistics(row, 0)))[0];
+      statistics(row, 1) *= shrink;
+      scale_row(&output(row, 0), value_width, shrink);
+    }
+  }
+  for (int64_t row = 0; row < queries.count; ++row, scores += score_stride) {
+    const T shift = shift_for(statistics(row, 0));
+    Vec<T> sum{};
+    for (int64_t i = 0; i < queries.visible; i += lanes<T>) {
+      const Vec<T> weights = weight_of(simd::load(scores + i) - shift);
+      simd::store(scores + i, weights);
+      sum += weights;
+    }
+    statistics(row, 1) += simd::sum_lanes(sum);
+  }
+}
+
+template <class T>
+void normalise(int64_t rows, Matrix<T> statistics, Matrix<T> output, int64_t value_width) {
+  for (int64_t row = 0; row < rows; ++row) {
+    statistics(row, 0) = shift_for(statistics(row, 0));
+    statistics(row, 1) = statistics(row, 1) == 0 ? 0 : 1 / statistics(row, 1);
+    scale_row(&output(row, 0), value_width, statistics(row, 1));
+  }
+}
+
+template <class T>
+void forward_share(const Attention<T>& attention, const Share& share) {
+  const bool packed = attention.group * attention.queries > few_queries;
+  const int64_t most_keys = packed ? lesser(attention.keys, keys_per_block) : 0;
+  const int64_t keys_size = panels_size(attention.key_width, most_keys);
+  const Scratch<T> panels(keys_size + panels_size(most_keys, attention.value_width));
+  alignas(64) T scores[forward_rows * score_stride];
+
+  const int64_t end_key = visible_keys(attention, {0, attention.keys}, attention.queries);
+  for (KeyBlock keys{}; keys.first < end_key; keys.first += keys_per_block) {
+    keys.count = lesser(keys_per_block, end_key - keys.first);
+    Matrix<const T> key = attention.key.of(share.batch, share.key_head, keys.first).transposed();
+    Matrix<const T> value = attention.value.of(share.batch, share.key_head, keys.first);
+    if (packed) {
+      key = Products<T>::pack_panels(key, attention.key_width, keys.count, panels.data());
+      value = Products<T>::pack_panels(value, keys.count, attention.value_width,
+                                       panels.data() + keys_size);
+    }
+    for_each_query_block(attention, share, keys, forward_rows, [&](QueryBlock queries) {
+      Gemm<T> scoring = scores_product(attention, share.batch, queries, keys, scores);
+      scoring.b = key;
+      packed ? Products<T>::by_panels(scoring) : Products<T>::by_dots(scoring);
+      hide_scores(attention, queries, keys, scores);
+
+      const Matrix<T> output = attention.output.of(share.batch, queries.head, queries.first);
+      const Matrix<T> statistics =
+          attention.statistics.of(share.batch, queries.head, queries.first);
+      weigh_scores(queries, keys.first == 0, scores, statistics, output, attention.value_width);
+      const Gemm<T> mixing{.rows = queries.count,
+                           .columns = attention.value_width,
+                           .depth = queries.visible,
+                           .a = {scores, score_stride},
+                           .b = value,
+                           .c = output,
+                           .addend = keys.first == 0 ? Matrix<T>{} : output};
+      packed ? Products<T>::by_panels(mixing) : Products<T>::by_tiles(mixing, true);
+
+      const int64_t end = visible_keys(attention, {0, end_key}, queries.first + queries.count);
+      if (end <= keys.first + keys.count) {
+        normalise(queries.count, statistics, output, attention.value_width);
+      }
+    });
+  }
+}
+
+// With one query per head, the heads that share keys can be the rows of one head.
+template <class T>
+Attention<T> with_groups_as_rows(Attention<T> attention) {
+  const auto fold = [&](auto& heads) {
+    heads.row_stride = heads.head_stride;
+    heads.head_stride *= attention.group;
+  };
+  fold(attention.query);
+  fold(attention.mask);
+  fold(attention.output);
+  fold(attention.statistics);
+  attention.queries = attention.group;
+  attention.group = 1;
+  return attention;
+}
+
+// target += source, or target = source.
+template <class T>
+void add_rows(Matrix<const T> source, Matrix<T> target, int64_t rows, int64_t width, bool add) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t i = 0; i < width; i += lanes<T>) {
+      Vec<T> sum = simd::load(&source(row, i), width - i);
+      if (add) sum += simd::load(&target(row, i), width - i);
+      simd::store(&target(row, i), sum, width - i);
+    }
+  }
+}
+
+// Recomputes a block's weights from its scores, and turns the weights' gradient into the scores'.
+template <class T>
+void differentiate_softmax(const Attention<T>& attention, int64_t batch, QueryBlock queries,
+                           Matrix<const T> output_gradient, T* scores, T* gradient) {
+  const Matrix<T> output = attention.output.of(batch, queries.head, queries.first);
+  const Matrix<T> statistics = attention.statistics.of(batch, queries.head, queries.first);
+  const T scale = attention.scale;
+  for (int64_t row = 0; row < queries.count; ++row) {
+    // The weighted mean of the weights' gradient, which equals this shorter sum.
+    Vec<T> products{};
+    for (int64_t i = 0; i < attention.value_width; i += lanes<T>) {
+      const int64_t left = attention.value_width - i;
+      products = simd::fma(simd::load(&output(row, i), left),
+                           simd::load(&output_gradient(row, i), left), products);
+    }
+    const T mean = simd::sum_lanes(products);
+    const T shift = statistics(row, 0);
+    const T reciprocal = statistics(row, 1);
+    for (int64_t i = row * score_stride; i < row * score_stride + queries.visible; i += lanes<T>) {
+      const Vec<T> weights = weight_of(simd::load(scores + i) - shift) * reciprocal;
+      simd::store(scores + i, weights);
+      simd::store(gradient + i, weights * ((simd::load(gradient + i) - mean) * scale));
+    }
+  }
+}
+
+// Writes the gradients of the share's queries, and their contribution to its keys and values.
+template <class T>
+void backward_share(const Attention<T>& attention, const AttentionGradients<T>& gradients,
+                    const Share& share, Matrix<T> key_gradient, Matrix<T> value_gradient) {
+  const int64_t key_width = attention.key_width;
+  const int64_t value_width = attention.value_width;
+  const int64_t widest = key_width > value_width ? key_width : value_width;
+  const int64_t most_keys = lesser(attention.keys, keys_per_block);
+  const int64_t sums_size = panels_size(most_keys, widest);
+  const int64_t transposed_size = panels_size(widest, most_keys);
+  const Scratch<T> memory(3 * sums_size + 2 * transposed_size + panels_size(backward_rows, widest) +
+                          2 * backward_rows * score_stride);
+  const Matrix<T> key_sums{memory.data(), round_up(key_width, lanes<T>)};
+  const Matrix<T> value_sums{key_sums.data + sums_size, round_up(value_width, lanes<T>)};
+  T* const key_panels = value_sums.data + sums_size;
+  T* const transposed_panels = key_panels + sums_size;
+  T* const row_panels = transposed_panels + 2 * transposed_size;
+  T* const weights = row_panels + panels_size(backward_rows, widest);
+  T* const score_gradient = weights + backward_rows * score_stride;
+
+  for (KeyBlock keys{}; keys.first < attention.keys; keys.first += keys_per_block) {
+    keys.count = lesser(keys_per_block, attention.keys - keys.first);
+    const Matrix<const T> key = attention.key.of(share.batch, share.key_head, keys.first);
+    const Matrix<const T> value = attention.value.of(share.batch, share.key_head, keys.first);
+    const auto key_rows = Products<T>::pack_panels(key, keys.count, key_width, key_panels);
+    const auto key_columns =
+        Products<T>::pack_panels(key.transposed(), key_width, keys.count, transposed_panels);
+    const auto value_columns = Products<T>::pack_panels(value.transposed(), value_width, keys.count,
+                                                        transposed_panels + transposed_size);
+    __builtin_memset(key_sums.data, 0, keys.count * key_sums.row_stride * sizeof(T));
+    __builtin_memset(value_sums.data, 0, keys.count * value_sums.row_stride * sizeof(T));
+
+    for_each_query_block(attention, share, keys, backward_rows, [&](QueryBlock queries) {
+      const auto rows_of = [&](const auto& heads) {
+        return heads.of(share.batch, queries.head, queries.first);
+      };
+      // sums += factorsᵀ @ rows
+      const auto add_to_keys = [&](Matrix<T> sums, const T* factors, Matrix<const T> rows,
+                                   int64_t width) {
+        Products<T>::by_panels(
+            {.rows = queries.visible,
+             .columns = sums.row_stride,
+             .depth = queries.count,
+             .a = {factors, 1, score_stride},
+             .b = Products<T>::pack_panels(rows, queries.count, width, row_panels),
+             .c = sums,
+             .addend = sums});
+      };
+      Gemm<T> scoring = scores_product(attention, share.batch, queries, keys, weights);
+      scoring.b = key_columns;
+      Products<T>::by_panels(scoring);
+      hide_scores(attention, queries, keys, weights);
+      Products<T>::by_panels({.rows = queries.count,
+                              .columns = round_up(queries.visible, lanes<T>),
+                              .depth = value_width,
+                              .a = rows_of(gradients.output),
+                              .b = value_columns,
+                              .c = {score_gradient, score_stride}});
+      differentiate_softmax(attention, share.batch, queries, rows_of(gradients.output), weights,
+                            score_gradient);
+      add_to_keys(value_sums, weights, rows_of(gradients.output), value_width);
+      add_to_keys(key_sums, score_gradient, rows_of(attention.query), key_width);
+      Products<T>::by_panels({.rows = queries.count,
+                              .columns = key_width,
+                              .depth = queries.visible,
+                              .a = {score_gradient, score_stride},
+                              .b = key_rows,
+                              .c = rows_of(gradients.query),
+                              .addend = keys.first == 0 ? Matrix<T>{} : rows_of(gradients.query)});
+    });
+    add_rows<T>(key_sums, key_gradient.from(keys.first, 0), keys.count, key_width, false);
+    add_rows<T>(value_sums, value_gradient.from(keys.first, 0), keys.count, value_width, false);
+  }
+}
+
+// Into how many parts to deal each head's queries, so that there are about `tasks` shares.
+template <class T>
+int64_t parts_for(const Attention<T>& attention, int64_t tasks) {
+  constexpr int64_t fewest_queries = 128;  // per part, to repay packing the keys again
+  return lesser(divide_up(tasks, attention.batches * attention.key_heads),
+                divide_up(attention.queries, fewest_queries));
+}
+
+}  // namespace
+
+template <Isa isa, class T>
+void AttentionKernels<isa, T>::forward(const Attention<T>& attention) {
+  if (attention.queries == 1 && attention.group > 1 && !attention.causal) {
+    return forward(with_groups_as_rows(attention));
+  }
+  const int64_t parts = parts_for(attention, 4 * int64_t{thread_count()});
+  for_each_share(attention, parts, [&](const Share& share) { forward_share(attention, share); });
+}
+
+template <Isa isa, class T>
+void AttentionKernels<isa, T>::backward(const Attention<T>& attention,
+                                        const AttentionGradients<T>& gradients) {
+  // The parts' sums are added up afterwards, so their number must not depend on the threads.
+  const int64_t parts = parts_for(attention, 8);
+  const int64_t heads = attention.batches * attention.key_heads;
+  const int64_t width = attention.key_width + attention.value_width;
+  const Scratch<T> later_parts(heads * (parts - 1) * attention.keys * width);
+  const auto sums_of = [&](int64_t head, int64_t part) {
+    return Matrix<T>{&later_parts[(head * (parts - 1) + part - 1) * attention.keys * width], width};
+  };
+  for_each_share(attention, parts, [&](const Share& share) {
+    Matrix<T> key = gradients.key.of(share.batch, share.key_head);
+    Matrix<T> value = gradients.value.of(share.batch, share.key_head);
+    if (share.part > 0) {
+      key = sums_of(share.batch * attention.key_heads + share.key_head, share.part);
+      value = key.from(0, attention.key_width);
+    }
+    backward_share(attention, gradients, share, key, value);
+  });
+  if (parts == 1) return;
+  for_each_share(attention, 1, [&](const Share& share) {
+    for (int64_t part = 1; part < parts; ++part) {
+      const Matrix<T> sums = sums_of(share.batch * attention.key_heads + share.key_head, part);
+      add_rows<T>(sums, gradients.key.of(share.batch, share.key_head), attention.keys,
+                  attention.key_width, true);
+      add_rows<T>(sums.from(0, attention.key_width),
+                  gradients.value.of(share.batch, share.key_head), attention.keys,
+                  attention.value_width, true);
+    }
+  });
+}
+
+template struct AttentionKernels<this_isa, float>;
+#if defined(GLASS_ISA_BASELINE)
+template struct AttentionKernels<this_isa, double>;
+#endif
+
+}  // namespace glass::cpu

@@ -1,0 +1,94 @@
+// The matrix product as dot products, which reads a large operand once at the speed of memory.
+#include "cpu/simd.h"
+#include "cpu/vectorized/gemm.h"
+
+namespace glass::cpu {
+namespace {
+
+using simd::lanes;
+using simd::Vec;
+
+// Dot products of `Rows` rows of a with up to four columns of b, which are at the top left.
+constexpr int dot_columns = 4;
+constexpr int dot_rows = simd::register_count == 32 ? 4 : 3;
+
+template <class T, int Rows>
+void multiply_by_dots(const Gemm<T>& product) {
+  const T* b_columns[dot_columns];
+#pragma GCC unroll 4
+  for (int j = 0; j < dot_columns; ++j)
+    b_columns[j] = &product.b(0, lesser(j, product.columns - 1));
+  const int64_t ahead = dot_columns * product.b.column_stride;
+
+  Vec<T> sums[Rows][dot_columns] = {};
+  const auto accumulate = [&](int64_t k, const auto& load) __attribute__((always_inline)) {
+    Vec<T> a[Rows];
+#pragma GCC unroll 4
+    for (int i = 0; i < Rows; ++i) a[i] = load(product.a.data + i * product.a.row_stride + k);
+#pragma GCC unroll 4
+    for (int j = 0; j < dot_columns; ++j) {
+      __builtin_prefetch(b_columns[j] + ahead + k, 0, 2);
+      const Vec<T> b = load(b_columns[j] + k);
+#pragma GCC unroll 4
+      for (int i = 0; i < Rows; ++i) sums[i][j] = simd::fma(a[i], b, sums[i][j]);
+    }
+  };
+  const int64_t ragged = product.depth % lanes<T>;
+  const int64_t whole = product.depth - ragged;
+  if (ragged > 0) accumulate(whole, [&](const T* from) { return simd::load(from, ragged); });
+  for (int64_t k = 0; k < whole; k += lanes<T>) {
+    accumulate(k, [](const T* from) { return simd::load(from); });
+  }
+
+  T totals[Rows][dot_columns];
+#pragma GCC unroll 16
+  for (int i = 0; i < Rows * dot_columns; ++i) {
+    totals[i / dot_columns][i % dot_columns] =
+        simd::sum_lanes(sums[i / dot_columns][i % dot_columns]);
+  }
+  for (int i = 0; i < Rows; ++i) {
+    for (int64_t j = 0; j < product.columns; ++j) {
+      const T addend = product.addend.data != nullptr ? product.beta * product.addend(i, j) : 0;
+      product.c(i, j) = product.alpha * totals[i][j] + addend;
+    }
+  }
+}
+
+template <class T, int Rows = dot_rows>
+void multiply_rows_by_dots(const Gemm<T>& product) {
+  if constexpr (Rows > 1) {
+    if (product.rows < Rows) return multiply_rows_by_dots<T, Rows - 1>(product);
+  }
+  multiply_by_dots<T, Rows>(product);
+}
+
+}  // namespace
+
+template <Isa isa, class T>
+void GemmKernels<isa, T>::by_dots(const Gemm<T>& product) {
+  // Each lane adds up at most 256 products before they are added to c.
+  const int64_t block_depth = even_piece(product.depth, 256 * lanes<T>, lanes<T>);
+  for (int64_t batch = 0; batch < product.batches; ++batch) {
+    Gemm<T> tile = product;
+    for (int64_t column = 0; column < product.columns; column += dot_columns) {
+      tile.columns = lesser(product.columns - column, dot_columns);
+      for (int64_t k = 0; k < product.depth; k += block_depth) {
+        tile.depth = lesser(product.depth - k, block_depth);
+        tile.b = product.b.from(k, column, batch);
+        tile.beta = k == 0 ? product.beta : 1;
+        for (int64_t row = 0; row < product.rows; row += dot_rows) {
+          tile.rows = lesser(product.rows - row, dot_rows);
+          tile.a = product.a.from(row, k, batch);
+          tile.c = product.c.from(row, column, batch);
+          tile.addend = k == 0 ? product.addend.from(row, column, batch) : tile.c;
+          multiply_rows_by_dots(tile);
+        }
+      }
+    }
+  }
+}
+
+template void GemmKernels<this_isa, float>::by_dots(const Gemm<float>&);
+template void GemmKernels<this_isa, double>::by_dots(const Gemm<double>&);
+
+}  // namespace glass::cpu
