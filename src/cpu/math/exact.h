@@ -1,0 +1,132 @@
+// Vector functions whose results are exact: signs, rounding, remainders and integer arithmetic.
+#pragma once
+
+#include "cpu/math/tools.h"
+
+namespace glass {
+[[noreturn]] void fail_zero_division();
+}
+
+namespace glass::simd {
+namespace {
+
+template <FloatVector V>
+inline V abs(V x) {
+  return bit_cast<V>(bits_of(x) & ~bits_of(-V{}));
+}
+
+template <FloatVector V>
+inline V copysign(V magnitude, V sign) {
+  return bit_cast<V>(bits_of(abs(magnitude)) | (bits_of(sign) & bits_of(-V{})));
+}
+
+// Ties go to the even neighbour.
+template <FloatVector V>
+inline V round(V x) {
+  const V size = abs(x);
+  return size < first_coarse<V> ? copysign(size + first_coarse<V> - first_coarse<V>, x) : x;
+}
+
+template <FloatVector V>
+inline V floor(V x) {
+  const V nearest = round(x);
+  return nearest > x ? nearest - 1 : nearest;
+}
+
+template <FloatVector V>
+inline V ceil(V x) {
+  return -floor(-x);
+}
+
+template <FloatVector V>
+inline V trunc(V x) {
+  return copysign(floor(abs(x)), x);
+}
+
+// The remainder that has the sign of x.
+inline Doubles fmod(Doubles x, Doubles y) {
+  return lane_by_lane(x, y, +[](double a, double b) { return __builtin_fmod(a, b); });
+}
+
+[[gnu::noinline]] inline Floats fmod(Floats x, Floats y) {
+  // In float64, a quotient of up to 24 bits times the divisor is exact.
+  const Floats rest =
+      in_float64(abs(x), abs(y), [](Doubles a, Doubles b) { return a - floor(a / b) * b; });
+  const auto exact = (abs(x) < abs(y) * 0x1p24F) & (abs(y) < infinity);
+  if (!any_lane(~exact)) return copysign(rest, x);
+  return lane_by_lane(x, y, +[](float a, float b) { return __builtin_fmodf(a, b); });
+}
+
+inline Floats nextafter(Floats x, Floats y) {
+  return lane_by_lane(x, y, +[](float a, float b) { return __builtin_nextafterf(a, b); });
+}
+inline Doubles nextafter(Doubles x, Doubles y) {
+  return lane_by_lane(x, y, +[](double a, double b) { return __builtin_nextafter(a, b); });
+}
+
+// Integers wrap around when they overflow, so the arithmetic that may overflow is unsigned.
+using Signed = __INT64_TYPE__;
+using Unsigned = __UINT64_TYPE__;
+
+inline Signed negated(Signed x) { return static_cast<Signed>(-static_cast<Unsigned>(x)); }
+
+inline Integers abs(Integers x) {
+  return each_lane(x, [](Signed lane) { return lane < 0 ? negated(lane) : lane; });
+}
+
+// Rounds towards zero.
+inline Integers quotient(Integers x, Integers y) {
+  return lane_by_lane(
+      x, y, +[](Signed a, Signed b) -> Signed {
+        if (b == 0) fail_zero_division();
+        return b == -1 ? negated(a) : a / b;  // the CPU traps on the lowest integer over -1
+      });
+}
+
+inline Integers fmod(Integers x, Integers y) {
+  return lane_by_lane(
+      x, y, +[](Signed a, Signed b) -> Signed {
+        if (b == 0) fail_zero_division();
+        return b == -1 ? 0 : a % b;
+      });
+}
+
+// A negative power rounds towards zero.
+inline Integers pow(Integers x, Integers y) {
+  return lane_by_lane(
+      x, y, +[](Signed base, Signed exponent) -> Signed {
+        if (exponent < 0 && base != 1 && base != -1) return 0;
+        Unsigned power = 1;
+        Unsigned square = base;
+        for (Unsigned rest = exponent < 0 ? exponent & 1 : exponent; rest != 0; rest >>= 1) {
+          if ((rest & 1) != 0) power *= square;
+          square *= square;
+        }
+        return static_cast<Signed>(power);
+      });
+}
+
+inline Integers gcd(Integers x, Integers y) {
+  return lane_by_lane(
+      abs(x), abs(y), +[](Unsigned a, Unsigned b) {
+        while (b != 0) {
+          const Unsigned rest = a % b;
+          a = b;
+          b = rest;
+        }
+        return a;
+      });
+}
+
+// A count that is negative or too large shifts every bit out.
+inline Integers shift_left(Integers x, Integers count) {
+  return lane_by_lane(
+      x, count, +[](Unsigned a, Unsigned n) -> Unsigned { return n < 64 ? a << n : 0; });
+}
+inline Integers shift_right(Integers x, Integers count) {
+  return lane_by_lane(
+      x, count, +[](Signed a, Signed n) { return a >> (n < 0 || n > 63 ? 63 : n); });
+}
+
+}  // namespace
+}  // namespace glass::simd

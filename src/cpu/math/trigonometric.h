@@ -1,0 +1,69 @@
+// Sines, cosines and angles of vectors.
+#pragma once
+
+#include "cpu/math/exact.h"
+
+namespace glass::simd {
+namespace {
+
+// sin(x + turns π), for `turns` of 0 or ½. It is ±sin(r), where r is the distance to the nearest
+// zero. Beyond a million, float64 no longer gives r to float32's digits, and `exactly` takes over.
+[[gnu::noinline]] inline Floats shifted_sin(Floats x, double turns, double (*exactly)(double)) {
+  Widened wide(x);
+  for (Doubles& half : wide.halves) {
+    const Doubles shifted = fma(half, splat(0.3183098861837907), splat(turns)) + rounder<Doubles>;
+    const Doubles zero = shifted - rounder<Doubles> - turns;
+    const Doubles distance = half - zero * 0x1.921fb544p1 - zero * 0x1.0b4611a626331p-33;
+    half = bit_cast<Doubles>(bits_of(distance) ^ (bits_of(shifted) << 63));  // odd zeros fall
+  }
+  const Floats r = wide.narrowed();
+  const Floats curve = polynomial(r * r, -0.16666658, 0.008333031, -0.00019806954, 2.5997815e-06);
+  const Floats sine = copysign(min(splat(1.0F), abs(fma(curve * (r * r), r, r))), r);
+  const auto large = abs(x) > 1e6F;
+  if (any_lane(large)) return large ? lane_by_lane(x, exactly) : sine;
+  return sine;
+}
+
+inline Floats sin(Floats x) {
+  return shifted_sin(x, 0, [](double a) { return __builtin_sin(a); });
+}
+inline Floats cos(Floats x) {
+  const Floats cosine = shifted_sin(x, 0.5, [](double a) { return __builtin_cos(a); });
+  return abs(x) < 0x1p-5F ? polynomial(x * x, 1, -0.5, 1.0 / 24) : cosine;  // exactly 1 at 0
+}
+
+// The angle of the point (x, y). It is found in the first eighth of the circle, and reflected.
+[[gnu::noinline]] inline Floats atan2(Floats y, Floats x) {
+  const auto steep = abs(y) > abs(x);
+  const Floats rise = steep ? abs(x) : abs(y);
+  const Floats run = steep ? abs(y) : abs(x);
+  const Floats diagonal = run == 0 ? run : splat(1.0F);  // in place of 0 / 0 and inf / inf
+  const Floats slope = rise == run ? diagonal : rise / run;
+  const Floats square = slope * slope;
+  const Floats curve = polynomial(square, -0.33333153, 0.19993769, -0.14211024, 0.10665893,
+                                  -0.075519934, 0.043209426, -0.01636652, 0.0029203598);
+  Floats angle = fma(curve * square, slope, slope);
+  angle = steep ? 1.57079633F - angle : angle;
+  return copysign(bit_cast<Vec<int>>(x) < 0 ? 3.14159265F - angle : angle, y);
+}
+
+[[gnu::noinline]] inline Floats hypot(Floats x, Floats y) {
+  const Floats length = in_float64(x, y, [](Doubles a, Doubles b) { return sqrt(a * a + b * b); });
+  return (abs(x) == infinity) | (abs(y) == infinity) ? splat(infinity) : length;
+}
+
+inline Doubles sin(Doubles x) {
+  return lane_by_lane(x, [](double a) { return __builtin_sin(a); });
+}
+inline Doubles cos(Doubles x) {
+  return lane_by_lane(x, [](double a) { return __builtin_cos(a); });
+}
+inline Doubles atan2(Doubles y, Doubles x) {
+  return lane_by_lane(y, x, +[](double a, double b) { return __builtin_atan2(a, b); });
+}
+inline Doubles hypot(Doubles x, Doubles y) {
+  return lane_by_lane(x, y, +[](double a, double b) { return __builtin_hypot(a, b); });
+}
+
+}  // namespace
+}  // namespace glass::simd
