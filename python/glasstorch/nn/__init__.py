@@ -1,0 +1,10 @@
+"""Neural networks: `Module`, the layers, and their functional forms."""
+
+from glasstorch.nn import functional as functional
+from glasstorch.nn import init as init
+from glasstorch.nn import parallel as parallel
+from glasstorch.nn import utils as utils
+from glasstorch.nn.modules import *
+from glasstorch.nn.parallel import DataParallel as DataParallel
+from glasstorch.nn.parameter import Buffer as Buffer
+from glasstorch.nn.parameter import Parameter as Parameter

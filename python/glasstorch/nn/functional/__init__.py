@@ -1,0 +1,3 @@
+"""The layers as plain functions, gathered from one file for each family."""
+
+from glasstorch.nn.functional.multi_head_attention import *

@@ -1,0 +1,46 @@
+"""Layers that merge or split dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from glasstorch import Tensor
+from glasstorch.nn.modules.module import Module
+from glasstorch.nn.modules.utils import (
+    settings,
+)
+
+__all__ = ["Flatten", "Unflatten"]
+
+
+class Flatten(Module):
+    """Merges a range of dimensions: by default, all but the batch."""
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        super().__init__()
+        self.start_dim = start_dim
+        self.end_dim = end_dim
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.flatten(self.start_dim, self.end_dim)
+
+    def extra_repr(self) -> str:
+        return settings(self, "start_dim", "end_dim")
+
+
+class Unflatten(Module):
+    """Splits one dimension into several."""
+
+    def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
+        super().__init__()
+        sizes = unflattened_size
+        if not isinstance(sizes, tuple | list) or not all(isinstance(size, int) for size in sizes):
+            raise TypeError(f"Unflatten: unflattened_size must be a tuple of ints, got {sizes!r}")
+        self.dim = dim
+        self.unflattened_size = unflattened_size
+
+    def forward(self, input: Tensor) -> Tensor:
+        return input.unflatten(self.dim, self.unflattened_size)
+
+    def extra_repr(self) -> str:
+        return settings(self, "dim", "unflattened_size")

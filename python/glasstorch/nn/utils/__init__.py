@@ -1,0 +1,9 @@
+"""Tools that work on whole modules and their parameters."""
+
+from glasstorch.nn.utils import rnn as rnn
+from glasstorch.nn.utils.convert_parameters import parameters_to_vector as parameters_to_vector
+from glasstorch.nn.utils.convert_parameters import vector_to_parameters as vector_to_parameters
+from glasstorch.nn.utils.spectral_norm import remove_spectral_norm as remove_spectral_norm
+from glasstorch.nn.utils.spectral_norm import spectral_norm as spectral_norm
+from glasstorch.nn.utils.weight_norm import remove_weight_norm as remove_weight_norm
+from glasstorch.nn.utils.weight_norm import weight_norm as weight_norm
