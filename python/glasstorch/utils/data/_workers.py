@@ -1,0 +1,256 @@
+"""A loader's worker processes, and the main process's side of talking to them.
+
+Each worker has one connection, on which it answers requests in the order they came. So batches
+stay in order if the main process reads from workers in the order that it asked them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import random
+import signal
+import threading
+import time
+import traceback
+import weakref
+from collections import deque
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection, wait
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import glasstorch
+from glasstorch.utils.data import _fetch
+from glasstorch.utils.data._fetch import Fetcher, WorkerInfo
+
+if TYPE_CHECKING:
+    from glasstorch.utils.data.dataloader import DataLoader
+
+# A message is a kind and a value. A worker answers each FETCH, and nothing else.
+START_EPOCH, FETCH, STOP = "start epoch", "fetch", "stop"
+BATCH, ERROR, END = "batch", "error", "end"
+
+SECONDS_TO_STOP = 5.0
+
+
+# In a worker
+
+
+def _serve(
+    connection: Connection,
+    fetcher: Fetcher,
+    info: WorkerInfo,
+    initialise: Callable[[int], object] | None,
+) -> None:
+    """A worker's life. Threads do its reading and writing, so neither side can block the other."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to handle.
+    requests: SimpleQueue[tuple[str, Any]] = SimpleQueue()
+    answers: SimpleQueue[bytes] = SimpleQueue()
+    stopping = threading.Event()
+    threading.Thread(target=_read, args=(connection, requests, stopping), daemon=True).start()
+    threading.Thread(target=_write, args=(connection, answers), daemon=True).start()
+
+    failure = None  # An error in setting up, which becomes the answer to every request.
+    try:
+        _become_worker(info)
+        if initialise is not None:
+            initialise(info.id)
+    except Exception as error:
+        failure = _report(error, info.id)
+
+    while (request := requests.get()) and not stopping.is_set():
+        kind, value = request
+        if kind == FETCH:
+            answers.put(failure or _answer(fetcher, value, info.id))
+        elif failure is None:
+            try:
+                fetcher.start_epoch()
+            except Exception as error:
+                failure = _report(error, info.id)
+
+
+def _become_worker(info: WorkerInfo) -> None:
+    import numpy
+
+    _fetch.this_worker = info
+    glasstorch.set_num_threads(1)
+    glasstorch.manual_seed(info.seed)
+    random.seed(info.seed)
+    numpy.random.seed(numpy.random.SeedSequence([info.id, info.seed - info.id]).generate_state(4))
+
+
+def _read(
+    connection: Connection, requests: SimpleQueue[tuple[str, Any]], stopping: threading.Event
+) -> None:
+    """Pass requests on until told to stop, or until the main process is gone."""
+    parent: Any = multiprocessing.parent_process()
+    try:
+        with contextlib.suppress(EOFError, OSError):
+            while parent.sentinel not in wait([connection, parent.sentinel]):
+                if (request := connection.recv())[0] == STOP:
+                    break
+                requests.put(request)
+    finally:
+        stopping.set()
+        requests.put((STOP, None))
+
+
+def _write(connection: Connection, answers: SimpleQueue[bytes]) -> None:
+    with contextlib.suppress(OSError):
+        while True:
+            connection.send_bytes(answers.get())
+
+
+def _answer(fetcher: Fetcher, request: Any, worker: int) -> bytes:
+    """Pickling happens here, so that a batch that cannot be sent is reported like any error."""
+    try:
+        return pickle.dumps((BATCH, fetcher.fetch(request)), pickle.HIGHEST_PROTOCOL)
+    except Exception as error:
+        if isinstance(error, StopIteration) and fetcher.stream is not None:
+            return pickle.dumps((END, None))
+        return _report(error, worker)
+
+
+class _Verbatim(str):
+    """Text that keeps its line breaks in a KeyError, which prints the repr of its argument."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _report(error: Exception, worker: int) -> bytes:
+    """An error of the same type, if one can be made and sent, that tells the worker's traceback."""
+    text = f"Caught {type(error).__name__} in DataLoader worker process {worker}.\nOriginal "
+    text += "".join(traceback.format_exception(error))
+    try:
+        message = pickle.dumps((ERROR, type(error)(_Verbatim(text))))
+        pickle.loads(message)
+    except Exception:
+        return pickle.dumps((ERROR, RuntimeError(text)))
+    return message
+
+
+# In the main process
+
+
+class _Worker(NamedTuple):
+    process: Any
+    connection: Connection
+
+
+def _stop(workers: list[_Worker], owner: int) -> None:
+    """Let the workers finish the batch in hand, then kill any that are stuck."""
+    if os.getpid() != owner:  # A forked child has a copy of the pool, which is not its to stop.
+        return
+    for worker in workers:
+        with contextlib.suppress(OSError):
+            worker.connection.send((STOP, None))
+    deadline = time.monotonic() + SECONDS_TO_STOP
+    for process, connection in workers:
+        process.join(max(deadline - time.monotonic(), 0))
+        if process.is_alive():
+            process.kill()
+            process.join()
+        connection.close()
+
+
+class WorkerPool:
+    """Worker processes, which serve one epoch or, if persistent, one after another."""
+
+    def __init__(self, loader: DataLoader[Any], fetcher: Fetcher, seed: int) -> None:
+        self.timeout = loader.timeout or None
+        self.in_order = loader.in_order
+        self.prefetch = loader.prefetch_factor or 1
+        self.is_persistent = loader.persistent_workers
+        self.workers: list[_Worker] = []
+        self.asked: deque[_Worker] = deque()  # One entry for each answer still to come.
+        self.requests: Iterator[Any] = iter(())
+        self.close = weakref.finalize(self, _stop, self.workers, os.getpid())
+
+        import numpy.random  # noqa: F401 - once here, and not again in each forked worker
+
+        context = loader.multiprocessing_context or multiprocessing
+        for index in range(loader.num_workers):
+            ours, theirs = context.Pipe()
+            info = WorkerInfo(index, loader.num_workers, seed + index, fetcher.dataset)
+            arguments = theirs, fetcher, info, loader.worker_init_fn
+            process = context.Process(target=_serve, args=arguments, daemon=True)
+            process.start()
+            theirs.close()
+            self.workers.append(_Worker(process, ours))
+
+    def start_epoch(self, requests: Iterator[Any]) -> None:
+        """Drop what an unfinished epoch left behind, and set every worker going."""
+        while self.asked:
+            self._receive()
+        self.requests = requests
+        for worker in self.workers:
+            self._send(worker, START_EPOCH, None)
+        for worker in self.workers * self.prefetch:
+            self._ask(worker)
+
+    def next_batch(self) -> Any:
+        """The next batch. After a dataset's error, the epoch can go on with the batch after."""
+        while self.asked:
+            worker, message = self._receive()
+            kind, value = pickle.loads(message)
+            if kind == END:
+                continue
+            self._ask(worker)
+            if kind == ERROR:
+                raise value
+            return value
+        if not self.is_persistent:
+            self.close()
+        raise StopIteration
+
+    def _ask(self, worker: _Worker) -> None:
+        for request in self.requests:
+            self._send(worker, FETCH, request)
+            self.asked.append(worker)
+            break
+
+    def _send(self, worker: _Worker, kind: str, value: Any) -> None:
+        try:
+            worker.connection.send((kind, value))
+        except OSError:
+            self._fail_for(worker)
+
+    def _receive(self) -> tuple[_Worker, bytes]:
+        candidates = [self.asked[0]] if self.in_order else list(self.asked)
+        endings = [worker.process.sentinel for worker in self.workers]
+        ready = wait([*{worker.connection for worker in candidates}, *endings], self.timeout)
+        for worker in self.workers:
+            if worker.process.sentinel in ready:
+                self._fail_for(worker)
+        if not ready:
+            self._fail(f"DataLoader timed out after {self.timeout} seconds")
+        worker = next(worker for worker in candidates if worker.connection in ready)
+        try:
+            message = worker.connection.recv_bytes()
+        except (EOFError, OSError):
+            self._fail_for(worker)
+        except BaseException:  # Ctrl-C can leave half a message, and the connection useless.
+            self._abandon()
+            raise
+        self.asked.remove(worker)
+        return worker, message
+
+    def _fail_for(self, worker: _Worker) -> NoReturn:
+        worker.process.join(SECONDS_TO_STOP)
+        code = worker.process.exitcode
+        cause = f"was killed by signal {-code}" if code and code < 0 else f"gave exit code {code}"
+        self._fail(f"DataLoader worker (pid {worker.process.pid}) exited unexpectedly: it {cause}")
+
+    def _fail(self, message: str) -> NoReturn:
+        self._abandon()
+        raise RuntimeError(message) from None
+
+    def _abandon(self) -> None:
+        self.asked.clear()
+        for worker in self.workers:
+            worker.process.terminate()
+        self.close()
