@@ -11,6 +11,12 @@ Error::Error(ErrorKind kind, std::string cause)
 
 void Error::blame(std::string_view op) { message_ = std::string(op) + ": " + cause_; }
 
+void Error::add_note(std::string_view note) {
+  const std::string line = "\n  " + std::string(note);
+  cause_ += line;
+  message_ += line;
+}
+
 std::string to_string(IntList values) {
   std::string text = "[";
   for (int64_t i = 0; i < values.size(); ++i) {

@@ -22,6 +22,8 @@ class Error : public std::exception {
   const char* what() const noexcept override { return message_.c_str(); }
   // Puts `op` in front of the cause, in place of any inner op that was named before.
   void blame(std::string_view op);
+  // Adds a line after the cause, to say where the error arose.
+  void add_note(std::string_view note);
 
  private:
   ErrorKind kind_;

@@ -28,9 +28,9 @@ class Span {
   constexpr const T& operator[](int64_t index) const { return data_[index]; }
   constexpr const T& back() const { return data_[size_ - 1]; }
 
-  constexpr Span first(int64_t count) const { return {data_, count}; }
-  constexpr Span last(int64_t count) const { return {end() - count, count}; }
-  constexpr Span from(int64_t start) const { return {data_ + start, size_ - start}; }
+  constexpr Span first(int64_t count) const { return Span(data_, count); }
+  constexpr Span last(int64_t count) const { return Span(end() - count, count); }
+  constexpr Span from(int64_t start) const { return Span(data_ + start, size_ - start); }
 
  private:
   const T* data_ = nullptr;

@@ -77,7 +77,7 @@ Unlocked::Unlocked() {
   token_ = host.unlock();
 }
 
-Unlocked::~Unlocked() noexcept(false) {
+Unlocked::~Unlocked() {
   if (token_ == nullptr) return;
   host.relock(token_);
   if (--unlocked_scopes > 0) return;

@@ -84,8 +84,7 @@ class Unlocked {
   Unlocked();
   Unlocked(const Unlocked&) = delete;
   Unlocked& operator=(const Unlocked&) = delete;
-  // Not noexcept: at exit, Python ends a daemon thread by unwinding it when it asks for the lock.
-  ~Unlocked() noexcept(false);
+  ~Unlocked();
 
  private:
   void* token_ = nullptr;

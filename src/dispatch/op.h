@@ -100,8 +100,9 @@ struct Entry {
   const Gradient* gradient = nullptr;
 
   bool differentiable = true;
-  bool widens_half = false;  // the kernel sees float32 in place of float16 and bfloat16
+  bool widen_half = false;  // the kernel sees float32 in place of float16 and bfloat16
   bool random = false;
+  bool consumes_input = false;  // a view of a temporary, whose base need not be recorded
   bool factory = false;  // Python adds `requires_grad`, `layout` and `pin_memory`
 
   enum class Returns : uint8_t { Nothing, One, Tuple, List };
@@ -113,7 +114,7 @@ struct Op {
   enum class Form : uint8_t {
     Functional,
     InPlace,  // writes its first argument, and returns it
-    Out,      // writes its trailing arguments, one per result, and returns them
+    Out,      // writes its last argument, a tensor or one per result, and returns it
   };
 
   const char* name;  // as Python spells it: "add_"
@@ -123,9 +124,9 @@ struct Op {
   const Entry& entry;
   const Op* functional;  // this op's functional form, if it has one
 
-  // The arguments that the entry declares, without those of the `out=` form.
+  // The arguments that the entry declares, without `out`.
   Arguments inputs(Arguments arguments) const {
-    return form == Form::Out ? arguments.first(functional->parameters.size()) : arguments;
+    return form == Form::Out ? arguments.first(arguments.size() - 1) : arguments;
   }
 };
 
@@ -135,11 +136,15 @@ struct Overloads {
 
   const char* name;
   Place place;
-  const char* doc;
+  bool exported;  // from the `glasstorch` package, and not only from `glasstorch._C`
   Span<const Op*> ops;
+  const char* doc;
 };
 
 // Everything in ops/. The generator defines it.
 Span<Overloads> all_overloads();
+
+// For code that sits below the generated headers, or knows an op only by name.
+const Op& find_op(std::string_view name, std::string_view overload = "");
 
 }  // namespace glass

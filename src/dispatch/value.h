@@ -45,6 +45,7 @@ class Value {
   constexpr Value(Device device) : kind_(Kind::Device), integer_(static_cast<int64_t>(device)) {}
   constexpr Value(MemoryFormat format)
       : kind_(Kind::MemoryFormat), integer_(static_cast<int64_t>(format)) {}
+  Value(const void*) = delete;  // or a pointer would become a bool
   Value(Generator* generator)
       : kind_(generator != nullptr ? Kind::Generator : Kind::None), generator_(generator) {}
   template <class T>
@@ -94,6 +95,16 @@ class Value {
 };
 
 using Arguments = Span<Value>;
+
+// An optional list that can also be written as `{0, 2}` in a call.
+struct OptionalIntList : std::optional<IntList> {
+  OptionalIntList() = default;
+  OptionalIntList(std::nullopt_t /*none*/) {}
+  OptionalIntList(std::optional<IntList> list) : optional(list) {}
+  OptionalIntList(IntList list) : optional(list) {}
+  OptionalIntList(const Dims& list) : optional(list) {}
+  OptionalIntList(const std::initializer_list<int64_t>& list) : optional(IntList(list)) {}
+};
 
 // A tensor or a number: what either side of `+` can be.
 class Operand : public Value {

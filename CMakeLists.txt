@@ -1,0 +1,119 @@
+# Builds libglasstorch, which knows nothing of Python, and the extension module glasstorch._C.
+cmake_minimum_required(VERSION 3.24)
+project(glasstorch LANGUAGES CXX)
+
+option(GLASS_EMULATE_AVX512 "Build the AVX-512 kernels from AVX2 instructions, to test them" OFF)
+option(GLASS_WARNINGS_ARE_ERRORS "Fail the build on a compiler warning" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_DEBUG "-O0")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Threads REQUIRED)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+# ---- Generated code
+
+set(generated ${CMAKE_BINARY_DIR}/generated)
+file(GLOB entries CONFIGURE_DEPENDS ops/*.yaml)
+file(GLOB generator CONFIGURE_DEPENDS codegen/*.py)
+file(GLOB framework CONFIGURE_DEPENDS src/core/*.cpp src/dispatch/*.cpp src/autograd/*.cpp)
+file(GLOB op_sources CONFIGURE_DEPENDS src/ops/*.cpp src/cpu/*.cpp)
+file(GLOB op_headers CONFIGURE_DEPENDS src/ops/*.h)
+file(GLOB vectorized CONFIGURE_DEPENDS src/cpu/vectorized/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS bindings/*.cpp)
+
+# Whether a family has a file of loops depends on its entries.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${entries})
+set(tables ${generated}/all_overloads.cpp)
+foreach(path IN LISTS entries)
+  cmake_path(GET path STEM family)
+  list(APPEND tables ${generated}/${family}.cpp ${generated}/${family}.h)
+  file(STRINGS ${path} formulas REGEX "^ *pointwise:")
+  if(formulas)
+    list(APPEND loops ${generated}/${family}_loops.cpp)
+  endif()
+endforeach()
+
+# The generator rewrites only the files that change, so an edit rebuilds little.
+add_custom_command(
+  OUTPUT ${generated}/stamp
+  BYPRODUCTS ${tables} ${loops} ${generated}/_C.pyi ${generated}/_op_index.json
+  COMMAND ${Python_EXECUTABLE} -m codegen ${PROJECT_SOURCE_DIR} ${generated}
+  COMMAND ${CMAKE_COMMAND} -E touch ${generated}/stamp
+  DEPENDS ${entries} ${generator} ${op_sources} ${op_headers} bindings/_C.pyi.in
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMENT "Generating code from ops/")
+add_custom_target(generate DEPENDS ${generated}/stamp)
+
+# ---- libglasstorch
+
+add_library(glass_options INTERFACE)
+target_include_directories(glass_options INTERFACE src ${CMAKE_BINARY_DIR})
+target_compile_options(glass_options INTERFACE
+  -Wall -Wextra -Wno-psabi -Wno-missing-field-initializers $<$<BOOL:${GLASS_WARNINGS_ARE_ERRORS}>:-Werror>
+  # Never fast-math. Without contraction, a formula rounds the same fused or not.
+  -fno-math-errno -fno-trapping-math -ffp-contract=off
+  # Integer tensors wrap around.
+  -fwrapv
+  -fno-semantic-interposition -fvisibility-inlines-hidden -fno-plt
+  $<IF:$<CONFIG:Debug>,-g,-g1> -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+target_link_options(glass_options INTERFACE -gz)
+
+# See Note [One source, several instruction sets]: the order of this list is the link order.
+set(flags_BASELINE "")
+set(flags_AVX2 -DGLASS_ISA_AVX2 -mavx2 -mfma)
+set(flags_AVX512 -DGLASS_ISA_AVX512 -mavx2 -mfma)
+if(GLASS_EMULATE_AVX512)
+  set_source_files_properties(src/cpu/isa.cpp PROPERTIES COMPILE_DEFINITIONS GLASS_EMULATE_AVX512)
+else()
+  list(APPEND flags_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+set(instruction_sets BASELINE)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets AVX2 AVX512)
+endif()
+
+add_library(glass_common OBJECT ${framework} ${op_sources} ${tables})
+target_link_libraries(glass_common PRIVATE glass_options)
+target_precompile_headers(glass_common PRIVATE <algorithm> <cmath> <cstring> src/dispatch/op.h)
+add_dependencies(glass_common generate)
+set_source_files_properties(src/cpu/convert.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
+
+add_library(glasstorch SHARED $<TARGET_OBJECTS:glass_common>)
+foreach(isa IN LISTS instruction_sets)
+  add_library(glass_${isa} OBJECT ${vectorized} ${loops})
+  target_link_libraries(glass_${isa} PRIVATE glass_options)
+  target_compile_options(glass_${isa} PRIVATE ${flags_${isa}})
+  add_dependencies(glass_${isa} generate)
+  target_sources(glasstorch PRIVATE $<TARGET_OBJECTS:glass_${isa}>)
+endforeach()
+target_link_libraries(glasstorch PUBLIC glass_options PRIVATE Threads::Threads)
+target_link_options(glasstorch PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
+
+# ---- glasstorch._C
+
+nanobind_add_module(_C NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${bindings})
+target_include_directories(_C PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(_C PRIVATE glasstorch)
+target_precompile_headers(_C PRIVATE bindings/bindings.h)
+set_target_properties(_C PROPERTIES INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
+add_dependencies(_C generate)
+
+install(TARGETS glasstorch _C LIBRARY DESTINATION glasstorch COMPONENT module)
+install(FILES ${generated}/_C.pyi ${generated}/_op_index.json DESTINATION glasstorch COMPONENT module)
+# A wheel carries the sources that the index and the debug information point to.
+install(DIRECTORY ops src bindings ${generated} DESTINATION glasstorch/source COMPONENT source
+  FILES_MATCHING PATTERN *.yaml PATTERN *.cpp PATTERN *.h)

@@ -1,0 +1,139 @@
+// Python as the library's host: its lock, its objects' lifetimes, its stack, warnings and errors.
+#include <unistd.h>
+
+#include <unordered_map>
+
+#include "bindings/bindings.h"
+
+namespace glass::python {
+namespace {
+
+// Once the interpreter is shutting down, it ends any other thread that asks for the GIL by
+// unwinding its stack. That would abort the process at our first destructor, so the thread waits
+// for the exit here instead, as it does of itself from Python 3.14.
+template <class Acquire>
+void acquire_or_wait(const Acquire& acquire) {
+  try {
+    acquire();
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
+// The lines of the user's program that autograd has asked about. The GIL guards them.
+class Lines {
+ public:
+  // The innermost frame that is not glasstorch's own.
+  LineId current() {
+    nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+    while (frame.is_valid()) {
+      auto* raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
+      const nb::object code = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetCode(raw)));
+      if (PyUnicode_Tailmatch(file_of(code), package_.ptr(), 0, PY_SSIZE_T_MAX, -1) != 1) {
+        return intern(code, PyFrame_GetLasti(raw));
+      }
+      frame = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(raw)));
+    }
+    return 0;
+  }
+
+  std::string describe(LineId id) const {
+    if (id == 0) return "an unknown line";
+    const auto& [code, instruction] = places_[id - 1];
+    const int line = PyCode_Addr2Line(reinterpret_cast<PyCodeObject*>(code.ptr()), instruction);
+    const nb::object file = checked(PyUnicode_AsEncodedString(file_of(code), "utf-8", "replace"));
+    return std::string(PyBytes_AS_STRING(file.ptr())) + ":" + std::to_string(line);
+  }
+
+ private:
+  // A program that keeps compiling new code must not make this table grow without end.
+  static constexpr size_t most_places = 1 << 16;
+
+  static PyObject* file_of(nb::handle code) { return reinterpret_cast<PyCodeObject*>(code.ptr())->co_filename; }
+
+  LineId intern(const nb::object& code, int instruction) {
+    const uint64_t key = (reinterpret_cast<uint64_t>(code.ptr()) << 16) ^ instruction;
+    if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
+    if (places_.size() == most_places) return 0;
+    places_.emplace_back(code, instruction);
+    return ids_[key] = places_.size();
+  }
+
+  nb::handle package_ = import_from("glasstorch._types", "PACKAGE_FOLDER");
+  std::vector<std::pair<nb::object, int>> places_;
+  std::unordered_map<uint64_t, LineId> ids_;
+};
+
+Lines* lines = nullptr;
+
+void set_error(const Error& error) {
+  PyObject* const types[] = {PyExc_RuntimeError, PyExc_ValueError, PyExc_IndexError,
+                             PyExc_TypeError,    PyExc_NotImplementedError, PyExc_OverflowError};
+  PyErr_Format(types[static_cast<int>(error.kind())], "%s", error.what());
+}
+
+}  // namespace
+
+WithGil::WithGil() {
+  if (PyGILState_Check() == 0) acquire_or_wait([&] { state_ = PyGILState_Ensure(); });
+}
+
+WithGil::~WithGil() {
+  if (state_) PyGILState_Release(*state_);
+}
+
+void restore_exception() noexcept {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error& error) {
+    set_error(error);
+  } catch (const nb::cast_error&) {
+    PyErr_SetString(PyExc_TypeError, "an argument has the wrong type");
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+void install_host() {
+  lines = new Lines;
+  nb::register_exception_translator([](const std::exception_ptr& pointer, void* /*payload*/) {
+    try {
+      std::rethrow_exception(pointer);
+    } catch (const Error& error) {
+      set_error(error);
+    }
+  });
+
+  host.pin = [](const RefCounted& object) {
+    const WithGil gil;
+    Py_XINCREF(static_cast<PyObject*>(object.host_object()));
+  };
+  host.unpin = [](void* object) {
+    const WithGil gil;
+    Py_XDECREF(static_cast<PyObject*>(object));
+  };
+  host.holds_lock = [] { return PyGILState_Check() != 0; };
+  host.unlock = []() -> void* { return PyEval_SaveThread(); };
+  host.relock = [](void* state) {
+    acquire_or_wait([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+  };
+  host.current_line = []() -> LineId { return PyGILState_Check() != 0 ? lines->current() : 0; };
+  host.describe_line = [](LineId line) {
+    const WithGil gil;
+    return lines->describe(line);
+  };
+  host.warn = [](const std::string& message) {
+    const WithGil gil;
+    if (PyErr_WarnEx(PyExc_UserWarning, message.c_str(), 1) != 0) nb::raise_python_error();
+  };
+  host.check_interrupt = [] {
+    const WithGil gil;
+    if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+  };
+}
+
+}  // namespace glass::python

@@ -1,0 +1,23 @@
+// The extension module glasstorch._C.
+#include "bindings/bindings.h"
+#include "cpu/isa.h"
+
+NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
+  using namespace glass::python;
+  nb::set_leak_warnings(false);  // types and singletons live as long as the process
+  glass::cpu::active_isa();      // a bad GLASSTORCH_ISA fails the import, not some later op
+
+  install_host();
+  load_value_classes();
+  bind_tensor(module);
+  bind_ops(module);
+  bind_overrides(module);
+  bind_storage(module);
+  bind_numpy(module);
+  bind_python_data(module);
+  bind_nodes(module);
+  bind_python_function(module);
+  bind_autograd(module);
+  bind_settings(module);
+  bind_op_coverage(module);
+}

@@ -1,0 +1,77 @@
+"""Prints the SIMD inner loops of a family's pointwise ops. They are built per instruction set."""
+
+from codegen.entry import Entry
+from codegen.formula import SIMD, Expression, Printer, variables_of
+from codegen.writer import Writer
+
+# The C++ type and dtype of each formula's loops. The first is built for every instruction set.
+LOOP_TYPES = {
+    "floating": [("float", "Float32"), ("double", "Float64")],
+    "integer": [("int64_t", "Int64")],
+    "bool": [("uint8_t", "Bool")],
+}
+
+
+def loop_body(entry: Entry, domain: str, formula: Expression) -> tuple[str, ...]:
+    """The statements that compute one vector of the result."""
+    masks = [p.name for p in entry.parameters if p.type_name == "Mask" or domain == "bool"]
+    printer = Printer(SIMD, masks, bitwise=domain == "integer")
+    if domain == "bool":
+        result = SIMD.mask_to_number.format(printer.mask(formula))
+    else:
+        result = printer.number(formula)
+
+    loads = []
+    for index, parameter in enumerate(entry.parameters):
+        if parameter.name in variables_of(formula):
+            value = f"at.input({index}, i)"
+            value = SIMD.number_to_mask.format(value) if parameter.name in masks else value
+            loads.append(f"const auto {parameter.name} = {value};")
+    return (*loads, *printer.statements.values(), f"at.store(i, {result});")
+
+
+def print_loop(out: Writer, name: str, body: tuple[str, ...]) -> None:
+    """Prints one loop."""
+    out.add(
+        "", "template <class T>", f"void {name}(const LoopOperands& operands, int64_t count) {{"
+    )
+    out.add("  const Cursor<T> at(operands);", "  for (int64_t i = 0; i < count; i += lanes<T>) {")
+    out.add(*(f"    {statement}" for statement in body), "  }", "}")
+
+
+def print_lookup(out: Writer, entry: Entry, loops: dict[str, str]) -> None:
+    """Prints the function that finds an op's loop for a dtype."""
+    out.add("", f"struct {entry.symbol}_op;", "template <>")
+    out.add(f"InnerLoop loop_for<{entry.symbol}_op, this_isa>([[maybe_unused]] DType dtype) {{")
+    rows = [
+        f"  if (dtype == DType::{dtype}) return {loop}<{element}>;"
+        for domain, loop in loops.items()
+        for element, dtype in LOOP_TYPES[domain]
+    ]
+    if "floating" in loops:
+        out.add(rows.pop(0))
+    out.add("#ifdef GLASS_ISA_BASELINE", *rows, "#endif", "  return nullptr;", "}")
+
+
+def print_loops(family: str, entries: list[Entry]) -> str:
+    """The text of generated/<family>_loops.cpp."""
+    out = Writer(f"{family}_loops.cpp", f"the inner loops for ops/{family}.yaml.")
+    out.add('#include "cpu/vectorized/pointwise_cursor.h"')
+    out.add("", "namespace glass::cpu::loops {", "namespace {")
+    names: dict[tuple[str, ...], str] = {}  # formulas that come out the same share one loop
+    lookups = []
+    for entry in entries:
+        loops = {}
+        for domain, formula in entry.pointwise.formulas.items() if entry.pointwise else ():
+            body = loop_body(entry, domain, formula)
+            if body not in names:
+                names[body] = f"{entry.symbol}_loop_{domain}"
+                print_loop(out, names[body], body)
+            loops[domain] = names[body]
+        if loops:
+            lookups.append((entry, loops))
+    out.add("", "}  // namespace")
+    for entry, loops in lookups:
+        print_lookup(out, entry, loops)
+    out.add("", "}  // namespace glass::cpu::loops")
+    return out.text()

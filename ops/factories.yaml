@@ -1,0 +1,95 @@
+# Tensors made from a shape.
+
+- op: empty(int... size, *, DType? dtype=None,
+    Device? device=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: A tensor whose elements are not initialised.
+  shape: empty
+  kernel: none
+  gradient: none
+  factory: true
+  variants: [function, out]
+
+- op: empty_strided(int[] size, int[] stride, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: A tensor with these strides, whose elements are not initialised.
+  shape: empty_strided
+  kernel: none
+  gradient: none
+  factory: true
+  variants: [function]
+
+- op: zeros(int... size, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: A tensor of zeros.
+  composite: zeros
+  factory: true
+  variants: [function, out]
+
+- op: ones(int... size, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: A tensor of ones.
+  composite: ones
+  factory: true
+  variants: [function, out]
+
+- op: full(int[] size, Scalar fill_value, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: A tensor of one value, which also gives the default dtype.
+  composite: full
+  factory: true
+  variants: [function, out]
+
+- op: scalar_tensor(Scalar s, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: A tensor with no dimensions.
+  composite: scalar_tensor
+  factory: true
+  variants: [function]
+
+- op: empty_like(Tensor input, *, DType? dtype=None,
+    Device? device=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: An uninitialised tensor with the shape, layout, dtype and device of `input`.
+  composite: empty_like
+  factory: true
+  variants: [function]
+
+- op: zeros_like(Tensor input, *, DType? dtype=None,
+    Device? device=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Zeros with the shape, layout, dtype and device of `input`.
+  composite: zeros_like
+  factory: true
+  variants: [function]
+
+- op: ones_like(Tensor input, *, DType? dtype=None,
+    Device? device=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: Ones with the shape, layout, dtype and device of `input`.
+  composite: ones_like
+  factory: true
+  variants: [function]
+
+- op: full_like(Tensor input, Scalar fill_value, *, DType? dtype=None,
+    Device? device=None, MemoryFormat? memory_format=None) -> Tensor
+  doc: One value with the shape, layout, dtype and device of `input`.
+  composite: full_like
+  factory: true
+  variants: [function]
+
+- op: new_empty(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: An uninitialised tensor of a new shape, with this tensor's dtype and device.
+  composite: new_empty
+  factory: true
+  variants: [method]
+
+- op: new_zeros(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: Zeros of a new shape, with this tensor's dtype and device.
+  composite: new_zeros
+  factory: true
+  variants: [method]
+
+- op: new_ones(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
+  doc: Ones of a new shape, with this tensor's dtype and device.
+  composite: new_ones
+  factory: true
+  variants: [method]
+
+- op: new_full(Tensor input, int[] size, Scalar fill_value, *, DType? dtype=None,
+    Device? device=None) -> Tensor
+  doc: One value of a new shape, with this tensor's dtype and device.
+  composite: new_full
+  factory: true
+  variants: [method]

@@ -1,0 +1,44 @@
+"""glasstorch: a PyTorch you can see through.
+
+Ops are declared in ops/*.yaml and reach this package through `glasstorch._C`. The other names are
+gathered here from the small modules that define them.
+"""
+
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING
+
+from glasstorch._lazy import lazy_submodules
+from glasstorch._types import *
+from glasstorch._version import __version__
+
+# isort: split
+# The order matters: a later module may wrap an op under the op's own name.
+from glasstorch._C import *
+from glasstorch._C import (
+    can_cast,
+    get_default_device,
+    get_default_dtype,
+    get_num_threads,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    promote_types,
+    result_type,
+    set_default_dtype,
+    set_num_threads,
+)
+from glasstorch._tensor import Tensor
+
+# isort: split
+from glasstorch import autograd, return_types
+from glasstorch._creation import *
+from glasstorch._functions import *
+from glasstorch._legacy import *
+from glasstorch._limits import finfo, iinfo
+from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+
+newaxis = None
+
+if TYPE_CHECKING:
+    from glasstorch import _printing, backends, cuda, nn, optim, overrides, storage, utils
+else:
+    __getattr__ = lazy_submodules(__name__)

@@ -1,0 +1,98 @@
+"""The old tensor classes, such as `FloatTensor`, and their constructor."""
+
+import operator
+from typing import Any
+
+from glasstorch import _C, _types
+from glasstorch._creation import as_tensor
+from glasstorch._tensor import Tensor
+
+__all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
+    "ShortTensor",
+    "set_default_tensor_type",
+]
+
+
+def construct(dtype: _types.dtype, *args: Any, device: Any = None, size: Any = None) -> Tensor:
+    """Integers or a Size give an uninitialised tensor of that shape. Anything else is data."""
+    if size is not None:
+        args = (*args, _types.Size(size))
+    if len(args) == 1 and isinstance(args[0], Tensor):
+        if args[0].dtype != dtype:
+            raise TypeError(f"expected a tensor of {dtype}, but got one of {args[0].dtype}")
+        return _C.alias(args[0])
+    if len(args) == 1 and isinstance(args[0], _types.Size):
+        return _C.empty(args[0], dtype=dtype, device=device)
+    if len(args) == 1 and hasattr(args[0], "__len__"):
+        return as_tensor(args[0], dtype, device)
+    return _C.empty([*map(operator.index, args)] or [0], dtype=dtype, device=device)
+
+
+class TensorType(type):
+    """The class of the old tensor classes. Their instances are the CPU tensors of one dtype."""
+
+    dtype: _types.dtype
+    is_cuda = is_sparse = False
+    layout = _types.strided
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Tensor:
+        return construct(cls.dtype, *args, **{"device": "cpu", **kwargs})
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, Tensor) and instance.dtype == cls.dtype and instance.is_cpu
+
+
+_classes: dict[str, TensorType] = {}
+
+
+def _tensor_type(name: str, dtype: _types.dtype) -> TensorType:
+    members = {"dtype": dtype, "__module__": "glasstorch", "__doc__": f"Makes a {dtype} tensor."}
+    return _classes.setdefault(f"torch.{name}", TensorType(name, (), members))
+
+
+BoolTensor = _tensor_type("BoolTensor", _types.bool)
+ByteTensor = _tensor_type("ByteTensor", _types.uint8)
+CharTensor = _tensor_type("CharTensor", _types.int8)
+ShortTensor = _tensor_type("ShortTensor", _types.int16)
+IntTensor = _tensor_type("IntTensor", _types.int32)
+LongTensor = _tensor_type("LongTensor", _types.int64)
+HalfTensor = _tensor_type("HalfTensor", _types.float16)
+BFloat16Tensor = _tensor_type("BFloat16Tensor", _types.bfloat16)
+FloatTensor = _tensor_type("FloatTensor", _types.float32)
+DoubleTensor = _tensor_type("DoubleTensor", _types.float64)
+
+
+def type_name(tensor: Tensor) -> str:
+    """What `tensor.type()` answers."""
+    names = [name for name, cls in _classes.items() if cls.dtype == tensor.dtype]
+    name = names[0] if names else f"torch.UInt{8 * tensor.element_size()}Tensor"
+    return name.replace(".", ".meta.") if tensor.is_meta else name
+
+
+def dtype_of(kind: Any) -> _types.dtype:
+    """The dtype that an old class, its name or a dtype stands for."""
+    if kind is Tensor or kind == "torch.Tensor":
+        return _C.get_default_dtype()
+    if isinstance(kind, str):
+        if kind.startswith("torch.cuda."):
+            _types.refuse_accelerator("cuda")
+        if kind not in _classes:
+            raise ValueError(f"invalid type: '{kind}'")
+        kind = _classes[kind]
+    if not isinstance(kind, TensorType | _types.dtype):
+        raise TypeError(f"expected a dtype, a tensor class or its name, but got {kind!r}")
+    return kind.dtype if isinstance(kind, TensorType) else kind
+
+
+def set_default_tensor_type(t: Any, /) -> None:
+    """The old spelling of `set_default_dtype`."""
+    _C.set_default_dtype(dtype_of(t))

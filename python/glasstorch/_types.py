@@ -1,0 +1,206 @@
+"""The small value classes: dtype, device, layout, memory_format and Size.
+
+The extension reads the tuples in this module, which follow the order of its enums.
+"""
+
+import builtins
+import math
+import operator
+import os
+import re
+from collections.abc import Iterable
+from typing import Any, NoReturn, SupportsIndex, overload
+
+__all__ = [
+    "Size", "bfloat16", "bool", "cdouble", "cfloat", "channels_last", "channels_last_3d",
+    "complex64", "complex128", "contiguous_format", "device", "double", "dtype", "float", "float16",
+    "float32", "float64", "half", "int", "int8", "int16", "int32", "int64", "layout", "long",
+    "memory_format", "preserve_format", "short", "strided", "uint8", "uint16", "uint32", "uint64",
+]  # fmt: skip
+
+# Frames under this folder are not the user's.
+PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+class _Constant:
+    """A value of which there is one object, found by its name in the package."""
+
+    __slots__ = ("_name",)
+
+    def __init__(self, name: str) -> None:
+        if name in globals():
+            raise TypeError(f"torch.{name} exists already")
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"torch.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+class dtype(_Constant):
+    """The type of a tensor's elements."""
+
+    __module__ = "glasstorch"
+    __slots__ = ("is_complex", "is_floating_point", "is_signed", "itemsize")
+
+    def __init__(self, name: str, itemsize: builtins.int) -> None:
+        super().__init__(name)
+        self.itemsize = itemsize
+        self.is_floating_point = "float" in name
+        self.is_complex = "complex" in name
+        self.is_signed = name != "bool" and not name.startswith("u")
+
+
+class layout(_Constant):
+    """How a tensor's elements are stored. Every tensor is `strided`."""
+
+    __module__ = "glasstorch"
+    __slots__ = ()
+
+
+class memory_format(_Constant):
+    """An order of a tensor's dimensions in memory."""
+
+    __module__ = "glasstorch"
+    __slots__ = ()
+
+
+class device:
+    """Where a tensor's elements are. As a context, it is the default for new tensors."""
+
+    __module__ = "glasstorch"
+    __slots__ = ("_outer", "index", "type")
+    _TYPES = ("cpu", "meta", "cuda", "mps", "xpu", "hpu", "xla", "mtia")
+
+    type: str
+    index: builtins.int | None
+
+    def __init__(
+        self, type: "str | builtins.int | device", index: builtins.int | None = None
+    ) -> None:
+        if isinstance(type, builtins.int):
+            raise RuntimeError(f"device {type} names an accelerator, and none is available")
+        if not isinstance(type, str | device):
+            raise TypeError(f"a device is named by a string, not by {type!r}")
+        match = re.fullmatch(r"([a-z]+)(?::(0|[1-9]\d*))?", str(type))
+        if match is None or match[1] not in self._TYPES:
+            raise RuntimeError(f"Invalid device string: '{type}'; expected one of {self._TYPES}")
+        if index is not None and (match[2] is not None or index < 0):
+            raise RuntimeError(f"the index {index} is negative, or '{type}' has an index already")
+        self.type = match[1]
+        self.index = index if match[2] is None else builtins.int(match[2])
+        self._outer: list[device] = []
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+    def __repr__(self) -> str:
+        index = "" if self.index is None else f", index={self.index}"
+        return f"device(type='{self.type}'{index})"
+
+    def __eq__(self, other: object) -> builtins.bool:
+        if not isinstance(other, device):
+            return NotImplemented
+        return self.type == other.type and self.index == other.index
+
+    def __hash__(self) -> builtins.int:
+        return hash((self.type, self.index))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return device, (str(self),)
+
+    def __enter__(self) -> "device":
+        from glasstorch import _C
+
+        self._outer.append(_C._set_default_device(self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        from glasstorch import _C
+
+        _C._set_default_device(self._outer.pop())
+
+
+def refuse_accelerator(name: str) -> NoReturn:
+    """Raises what PyTorch's CPU build raises for a device that it was built without."""
+    error = AssertionError if name == "cuda" else RuntimeError
+    raise error(f"glasstorch is not compiled with {name.upper()} enabled; it runs on the CPU")
+
+
+def usable_device(name: "str | builtins.int | device") -> device:
+    """The one object for the device that `name` stands for, if tensors can live there."""
+    kind = name if name in ("cpu", "meta") else device(name).type
+    if kind not in ("cpu", "meta"):
+        refuse_accelerator(str(kind))
+    return DEVICES[kind == "meta"]
+
+
+class Size(tuple[builtins.int, ...]):
+    """The sizes of a tensor's dimensions."""
+
+    __module__ = "glasstorch"
+    __slots__ = ()
+
+    def __new__(cls, sizes: Iterable[SupportsIndex] = (), /) -> "Size":
+        return super().__new__(cls, map(operator.index, sizes))
+
+    def __repr__(self) -> str:
+        return f"torch.Size({list(self)})"
+
+    @overload
+    def __getitem__(self, index: SupportsIndex, /) -> builtins.int: ...
+    @overload
+    def __getitem__(self, index: slice, /) -> "Size": ...
+    def __getitem__(self, index: Any, /) -> Any:
+        item = tuple.__getitem__(self, index)
+        return tuple.__new__(Size, item) if type(item) is tuple else item
+
+    def __add__(self, other: Any, /) -> "Size":
+        return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented
+
+    def __radd__(self, other: Any, /) -> Any:
+        if not isinstance(other, tuple):
+            return NotImplemented
+        joined = (*other, *self)
+        return Size(joined) if all(isinstance(size, builtins.int) for size in other) else joined
+
+    def __mul__(self, times: SupportsIndex, /) -> "Size":
+        return Size(tuple(self) * times)
+
+    __rmul__ = __mul__
+
+    def numel(self) -> builtins.int:
+        """The number of elements in a tensor of this shape."""
+        return math.prod(self)
+
+
+DTYPES = (
+    bool := dtype("bool", 1),
+    uint8 := dtype("uint8", 1),
+    int8 := dtype("int8", 1),
+    int16 := dtype("int16", 2),
+    int32 := dtype("int32", 4),
+    int64 := dtype("int64", 8),
+    uint16 := dtype("uint16", 2),
+    uint32 := dtype("uint32", 4),
+    uint64 := dtype("uint64", 8),
+    float16 := dtype("float16", 2),
+    bfloat16 := dtype("bfloat16", 2),
+    float32 := dtype("float32", 4),
+    float64 := dtype("float64", 8),
+    complex64 := dtype("complex64", 8),
+    complex128 := dtype("complex128", 16),
+)
+short, int, long = int16, int32, int64
+half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
+
+MEMORY_FORMATS = (
+    contiguous_format := memory_format("contiguous_format"),
+    preserve_format := memory_format("preserve_format"),
+    channels_last := memory_format("channels_last"),
+    channels_last_3d := memory_format("channels_last_3d"),
+)
+DEVICES = (device("cpu"), device("meta"))
+strided = layout("strided")

@@ -1,0 +1,101 @@
+"""The memory behind tensors, and how it is copied and pickled."""
+
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from glasstorch import _C, _types
+from glasstorch._tensor import Tensor
+
+# One object for each storage, so that tensors which share memory still do after a copy or a pickle.
+_known: "weakref.WeakValueDictionary[int, UntypedStorage]" = weakref.WeakValueDictionary()
+
+
+class UntypedStorage:
+    """A block of bytes that any number of tensors may view."""
+
+    def __init__(self, size: int | Iterable[int] = 0, /, *, device: Any = None) -> None:
+        data = b"" if isinstance(size, int) else bytes(size)
+        count = size if isinstance(size, int) else len(data)
+        tensor = _C.empty(count, dtype=_types.uint8, device=device)
+        if data:
+            tensor.copy_(_C._from_buffer(data))
+        self._hold(tensor)
+
+    def _hold(self, tensor: Tensor) -> None:
+        self._anchor = _C._on_storage(tensor, _types.uint8, (0,), (1,), 0)
+        _known[_C._storage_id(tensor)] = self
+
+    def _tensor(
+        self, dtype: _types.dtype, size: Sequence[int], stride: Sequence[int], offset: int
+    ) -> Tensor:
+        return _C._on_storage(self._anchor, dtype, size, stride, offset)
+
+    def _bytes(self) -> Tensor:
+        return self._tensor(_types.uint8, (self.nbytes(),), (1,), 0)
+
+    @property
+    def device(self) -> _types.device:
+        """Where the bytes are."""
+        return self._anchor.device
+
+    def nbytes(self) -> int:
+        """How many bytes there are."""
+        return _C._storage_bytes(self._anchor)
+
+    size = __len__ = nbytes
+
+    def data_ptr(self) -> int:
+        """The address of the first byte."""
+        return self._bytes().data_ptr()
+
+    def resize_(self, size: int) -> "UntypedStorage":
+        """Grows or shrinks the storage. A tensor that no longer fits raises when it is used."""
+        _C._resize_storage(self._anchor, size)
+        return self
+
+    def tolist(self) -> list[int]:
+        """The bytes, as integers."""
+        return list(self._bytes().tolist())
+
+    def clone(self) -> "UntypedStorage":
+        """A copy of the bytes."""
+        return storage_of(self._bytes().clone())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "UntypedStorage":
+        return self.clone()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.device.type == "meta":
+            return rebuild_storage, (self.nbytes(), "meta")
+        return rebuild_storage, (_C._storage_contents(self._anchor), "cpu")
+
+
+def storage_of(tensor: Tensor) -> UntypedStorage:
+    """The one object for the tensor's storage."""
+    storage = _known.get(_C._storage_id(tensor))
+    if storage is None:
+        storage = UntypedStorage.__new__(UntypedStorage)
+        storage._hold(tensor)
+    return storage
+
+
+# Pickles name the two functions below, so their names and parameters must stay.
+
+
+def rebuild_storage(contents: bytes | int, device: str) -> UntypedStorage:
+    """Unpickles a storage."""
+    return UntypedStorage(contents, device=device)
+
+
+def rebuild_tensor(
+    cls: type[Tensor],
+    storage: UntypedStorage,
+    dtype: _types.dtype,
+    size: Sequence[int],
+    stride: Sequence[int],
+    offset: int,
+    requires_grad: bool,
+) -> Tensor:
+    """Unpickles a tensor."""
+    return _C._make_subclass(cls, storage._tensor(dtype, size, stride, offset), requires_grad)

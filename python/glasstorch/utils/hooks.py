@@ -1,0 +1,38 @@
+"""The handle that every `register_*_hook` returns."""
+
+import itertools
+import weakref
+from collections import OrderedDict
+from typing import Any, Self
+
+_ids = itertools.count()
+
+
+class RemovableHandle:
+    """Removes a hook from the dictionaries that hold it under `id`. As a context, it does so at the end."""
+
+    def __init__(self, hooks_dict: Any, *, extra_dict: Any = None) -> None:
+        extras = extra_dict if isinstance(extra_dict, list) else [extra_dict]
+        self._holders = [weakref.ref(held) for held in (hooks_dict, *extras) if held is not None]
+        self.id = next(_ids)
+
+    def remove(self) -> None:
+        """Stops the hook from being called. Doing so twice is harmless."""
+        for holder in self._holders:
+            (holder() or {}).pop(self.id, None)
+
+    def __getstate__(self) -> tuple[int, list[Any]]:
+        holders = [holder() for holder in self._holders]
+        return self.id, [OrderedDict() if held is None else held for held in holders]
+
+    def __setstate__(self, state: tuple[int, list[Any]]) -> None:
+        global _ids
+        self.id, holders = state
+        self._holders = [weakref.ref(held) for held in holders]
+        _ids = itertools.count(max(next(_ids), self.id + 1))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()

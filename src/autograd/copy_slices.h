@@ -1,0 +1,23 @@
+// The grad_fn of a tensor that was written through a view. See Note [Writing through views].
+#pragma once
+
+#include "autograd/node.h"
+
+namespace glass::autograd {
+
+class CopySlices final : public Node {
+ public:
+  // `write` is the node of the op that overwrote `view`.
+  CopySlices(const Tensor& base, const Tensor& view, Ref<Node> write);
+
+  std::string name() const override { return "torch::autograd::CopySlices"; }
+  void apply(Tensors& grads, IntList wanted, Tensors& gradients) override;
+  void release_saved() override { write_->release_saved(); }
+
+ private:
+  Tensor base_;  // layouts only
+  Tensor view_;
+  Ref<Node> write_;
+};
+
+}  // namespace glass::autograd

@@ -1,0 +1,254 @@
+// A backward pass in two steps: walk the graph to count how many gradients each node waits for,
+// then run the nodes as they become ready.
+#include "autograd/engine.h"
+
+#include <algorithm>
+#include <chrono>
+#include <unordered_map>
+
+#include "autograd/accumulate_grad.h"
+#include "autograd/history.h"
+#include "core/modes.h"
+#include "generated/arithmetic.h"
+#include "generated/copy.h"
+#include "generated/factories.h"
+#include "generated/reduction.h"
+#include "generated/views.h"
+
+namespace glass::autograd {
+namespace {
+
+// Undoes the broadcasting and promotion of the forward pass, so that no formula has to.
+Tensor conform(Tensor grad, const Node::Slot& slot) {
+  if (grad.sizes() != slot.sizes) {
+    check(is_expandable(slot.sizes, grad.sizes()),
+          "got an invalid gradient of shape {} for a tensor of shape {}", grad.sizes(), slot.sizes);
+    const int64_t lead = grad.dim() - slot.sizes.size();
+    Dims dims;
+    for (int64_t dim = 0; dim < grad.dim(); ++dim) {
+      if (dim < lead || slot.sizes[dim - lead] != grad.sizes()[dim]) dims.push_back(dim);
+    }
+    const bool only_leading = dims.size() == lead;
+    grad = ops::sum(grad, dims, /*keepdim=*/!only_leading);
+    if (!only_leading && lead > 0) grad = ops::view(grad, slot.sizes);
+  }
+  if (grad.dtype() == slot.dtype && grad.device() == slot.device) return grad;
+  return ops::to(grad, slot.device, slot.dtype);
+}
+
+bool can_add_into(const Tensor& tensor) {
+  return !modes().grad_enabled && tensor.is_dense() && is_unshared(tensor);
+}
+
+void accumulate(Tensor& total, Tensor grad) {
+  if (!total.defined()) {
+    total = std::move(grad);
+  } else {
+    total = can_add_into(total) ? ops::add_(total, grad) : ops::add(total, grad);
+  }
+}
+
+void add_to_retained(GradCell& cell, const Tensor& grad) {
+  const std::lock_guard guard(cell.adding);
+  const Tensor so_far = cell.get();
+  cell.set(so_far.defined() ? ops::add(so_far, grad) : ops::clone(grad, MemoryFormat::Contiguous));
+}
+
+class BackwardPass {
+ public:
+  // With `captures`, the gradients that reach the targets are kept, and go to no `.grad`.
+  BackwardPass(Span<Edge> targets, bool captures, BackwardOptions options)
+      : targets_(targets), captures_(captures), options_(options), captured_(targets.size()) {}
+
+  Tensors run(Span<Edge> roots, Tensors grads) {
+    const ModesGuard guard;
+    guard->grad_enabled = options_.create_graph;
+    const Unlocked unlocked;
+
+    for (int64_t i = 0; i < targets_.size(); ++i) targets_at_.emplace(targets_[i].node.get(), i);
+    for (const Edge& root : roots) ++tasks_[discover(root.node.get())].waiting;
+    for (int64_t i = 0; i < roots.size(); ++i) {
+      send(index_of_[roots[i].node.get()], roots[i].slot, std::move(grads[i]));
+    }
+
+    auto last_poll = std::chrono::steady_clock::now();
+    while (!ready_.empty()) {
+      std::pop_heap(ready_.begin(), ready_.end());
+      Task& task = tasks_[ready_.back().second];
+      ready_.pop_back();
+      try {
+        run_task(task);
+      } catch (Error& error) {
+        error.add_note(format_facts("in {}, recorded at {}", {task.node->name(), host.describe_line(task.node->line)}));
+        throw;
+      }
+      const auto now = std::chrono::steady_clock::now();
+      if (now - last_poll > std::chrono::milliseconds(50)) {
+        host.check_interrupt();
+        last_poll = now;
+      }
+    }
+    return std::move(captured_);
+  }
+
+ private:
+  static constexpr int64_t no_task = -1;
+
+  struct Task {
+    Node* node;           // the roots keep the whole graph alive
+    int64_t first_child;  // in `children_`, which has one entry per edge
+    int64_t waiting = 0;  // for this many gradients
+    bool is_target = false;
+    bool runs = false;  // it, or something beyond it, is wanted
+    Tensors grads = {};
+  };
+
+  // Finds or makes the task of `node`, and says whether it is new.
+  std::pair<int64_t, bool> task_of(Node* node) {
+    const auto [known, is_new] = index_of_.try_emplace(node, static_cast<int64_t>(tasks_.size()));
+    if (is_new) {
+      Task task{node, static_cast<int64_t>(children_.size())};
+      task.is_target = targets_at_.contains(node);
+      task.runs = targets_.empty() || (task.is_target && !captures_ && node->next.empty());
+      tasks_.push_back(std::move(task));
+      children_.resize(children_.size() + node->next.size(), no_task);
+    }
+    return {known->second, is_new};
+  }
+
+  // A depth-first walk with its own stack, since a graph can be millions deep.
+  int64_t discover(Node* root) {
+    const auto [root_index, is_new_root] = task_of(root);
+    std::vector<std::pair<int64_t, int64_t>> path;  // a task, and its next edge
+    if (is_new_root) path.emplace_back(root_index, 0);
+    while (!path.empty()) {
+      const auto [index, edge] = path.back();
+      if (edge == tasks_[index].node->next.size()) {
+        path.pop_back();
+        continue;
+      }
+      if (Node* next = tasks_[index].node->next[edge].node.get()) {
+        const auto [child, is_new] = task_of(next);
+        if (is_new) {  // this edge is looked at again once the child is explored
+          path.emplace_back(child, 0);
+          continue;
+        }
+        if (tasks_[child].runs || tasks_[child].is_target) {
+          children_[tasks_[index].first_child + edge] = child;
+          ++tasks_[child].waiting;
+          tasks_[index].runs = true;
+        }
+      }
+      ++path.back().second;
+    }
+    return root_index;
+  }
+
+  void send(int64_t index, int64_t slot, Tensor grad) {
+    Task& task = tasks_[index];
+    task.grads.resize(task.node->slots.size());
+    if (grad.defined()) accumulate(task.grads[slot], conform(std::move(grad), task.node->slots[slot]));
+    if (--task.waiting > 0 || !(task.runs || task.is_target)) return;
+    ready_.emplace_back(task.node->sequence, index);
+    std::push_heap(ready_.begin(), ready_.end());
+  }
+
+  void run_task(Task& task) {
+    Node& node = *task.node;
+    Tensors grads = std::move(task.grads);
+    node.run_tensor_hooks(grads);
+    for (int64_t slot = 0; slot < grads.size(); ++slot) {
+      const Ref<GradCell> retained = node.slots[slot].retained;
+      if (retained && grads[slot].defined()) add_to_retained(*retained, grads[slot]);
+    }
+    if (captures_ && task.is_target) {
+      for (auto [at, end] = targets_at_.equal_range(&node); at != end; ++at) {
+        captured_[at->second] = grads[targets_[at->second].slot];
+      }
+    }
+    if (!task.runs) return;
+
+    const int64_t* children = children_.data() + task.first_child;
+    Dims wanted(node.next.size());
+    for (int64_t edge = 0; edge < wanted.size(); ++edge) wanted[edge] = children[edge] != no_task ? 1 : 0;
+    Tensors gradients(node.next.size());
+    if (const HookRunner* hooks = node.hooks) {
+      hooks->before_node(node, grads);
+      Tensors for_node = grads;
+      node.apply(for_node, wanted, gradients);
+      for (int64_t edge = 0; edge < wanted.size(); ++edge) {
+        if (wanted[edge] == 0) gradients[edge] = {};
+        if (!gradients[edge].defined()) continue;
+        gradients[edge] = conform(gradients[edge], node.next[edge].node->slots[node.next[edge].slot]);
+      }
+      hooks->after_node(node, gradients, grads);
+    } else {
+      node.apply(grads, wanted, gradients);
+    }
+    grads.clear();
+    if (!options_.retain_graph) node.release_saved();
+
+    for (int64_t edge = 0; edge < wanted.size(); ++edge) {
+      if (wanted[edge] != 0) send(children[edge], node.next[edge].slot, std::move(gradients[edge]));
+    }
+  }
+
+  Span<Edge> targets_;  // if empty, every leaf
+  bool captures_;
+  BackwardOptions options_;
+  Tensors captured_;
+  std::unordered_multimap<const Node*, int64_t> targets_at_;
+  std::unordered_map<const Node*, int64_t> index_of_;
+  std::vector<Task> tasks_;
+  std::vector<int64_t> children_;
+  std::vector<std::pair<uint64_t, int64_t>> ready_;  // a heap of (sequence, task)
+};
+
+std::vector<Edge> edges_of(TensorList tensors, const char* role) {
+  std::vector<Edge> edges;
+  for (const Tensor& tensor : tensors) {
+    edges.push_back(gradient_edge(tensor));
+    check(static_cast<bool>(edges.back()),
+          "element {} of the {} does not require grad and does not have a grad_fn", edges.size() - 1, role);
+  }
+  return edges;
+}
+
+Tensors starting_grads(TensorList roots, TensorList grads) {
+  check(roots.size() == grads.size(), "got {} tensors and {} gradients", roots.size(), grads.size());
+  Tensors start;
+  for (int64_t i = 0; i < roots.size(); ++i) {
+    if (!grads[i].defined()) {
+      check(roots[i].numel() == 1,
+            "grad can be implicitly created only for scalar outputs, and this one has shape {}",
+            roots[i].sizes());
+      start.push_back(ops::ones_like(roots[i]));
+      continue;
+    }
+    check(grads[i].sizes() == roots[i].sizes(),
+          "Mismatch in shape: gradient {} has shape {}, but its output has shape {}", i,
+          grads[i].sizes(), roots[i].sizes());
+    // An alias, since the pass runs unlocked and the user can reach the original.
+    start.push_back(grads[i].requires_grad() ? grads[i] : grads[i].alias());
+  }
+  return start;
+}
+
+}  // namespace
+
+void backward(TensorList roots, TensorList grads, TensorList inputs, BackwardOptions options) {
+  const std::vector<Edge> root_edges = edges_of(roots, "tensors");
+  Tensors start = starting_grads(roots, grads);
+  const std::vector<Edge> targets = edges_of(inputs, "inputs");
+  for (const Tensor& input : inputs) retain_grad(input);
+  BackwardPass(targets, /*captures=*/false, options).run(root_edges, std::move(start));
+}
+
+Tensors grad(TensorList roots, TensorList grads, TensorList inputs, BackwardOptions options) {
+  check(!inputs.empty(), "there must be at least one input to differentiate with respect to");
+  const std::vector<Edge> root_edges = edges_of(roots, "outputs");
+  const std::vector<Edge> targets = edges_of(inputs, "inputs");
+  return BackwardPass(targets, /*captures=*/true, options).run(root_edges, starting_grads(roots, grads));
+}
+
+}  // namespace glass::autograd

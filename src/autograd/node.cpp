@@ -1,0 +1,52 @@
+// Making and freeing nodes.
+#include "autograd/node.h"
+
+#include "generated/factories.h"
+
+namespace glass::autograd {
+
+Tensor GradCell::get() const {
+  const std::lock_guard guard(lock_);
+  return grad_;
+}
+
+void GradCell::set(Tensor grad) {
+  // The old gradient is dropped after unlocking, since freeing it may call into the host.
+  const std::lock_guard guard(lock_);
+  std::swap(grad_, grad);
+}
+
+Node::Node(LineId line) : line(line) {
+  static constinit thread_local uint64_t nodes_made = 0;
+  sequence = nodes_made++;
+}
+
+void Node::run_tensor_hooks(Tensors& grads) {
+  if (const HookRunner* runner = hooks) runner->on_result_gradients(*this, grads);
+}
+
+Tensor Node::Slot::zeros() const { return ops::zeros(sizes, dtype, device); }
+
+int64_t Node::add_slot(const Tensor& result) {
+  Slot slot;
+  if (result.defined()) slot = {result.sizes(), result.dtype(), result.device(), {}};
+  slots.push_back(std::move(slot));
+  return slots.size() - 1;
+}
+
+// Freeing a node frees the next, and a graph can be millions deep. So a node that dies while
+// another is being freed waits in a list, and the outermost call works through that.
+void Node::destroy() const noexcept {
+  static constinit thread_local SmallVector<const Node*, 16>* waiting = nullptr;
+  if (waiting != nullptr) return waiting->push_back(this);
+  SmallVector<const Node*, 16> dying = {this};
+  waiting = &dying;
+  while (!dying.empty()) {
+    const Node* node = dying.back();
+    dying.pop_back();
+    delete node;
+  }
+  waiting = nullptr;
+}
+
+}  // namespace glass::autograd

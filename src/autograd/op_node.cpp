@@ -1,0 +1,177 @@
+// Saves a call, and runs its gradient formulas.
+#include "autograd/op_node.h"
+
+#include <cctype>
+
+#include "autograd/history.h"
+#include "core/modes.h"
+#include "generated/copy.h"
+
+namespace glass::autograd {
+namespace {
+
+bool has_bit(uint32_t mask, int64_t index) { return (mask >> index & 1) != 0; }
+
+}  // namespace
+
+OpNode::OpNode(const Op& op, Arguments arguments) : op_(op) {
+  if (const Gradient* gradient = op.entry.gradient) {
+    formulas_ = gradient->formulas;
+    has_edges_ = gradient->differentiable;
+  } else if (op.entry.differentiable) {
+    // There is no formula. The edges make sure that a backward pass comes here, and says so.
+    for (int64_t i = 0; i < arguments.size(); ++i) {
+      if (!arguments[i].tensors().empty()) has_edges_ |= 1U << i;
+    }
+  }
+  if (op.form == Op::Form::InPlace) has_edges_ |= 1;
+  connect(arguments);
+  save_arguments(arguments);
+}
+
+// A list has an edge for each item. Anything else has one, even if it is None or a number.
+void OpNode::connect(Arguments arguments) {
+  for (int64_t i = 0; i < arguments.size(); ++i) {
+    if (!has_bit(has_edges_, i)) continue;
+    const bool is_list = arguments[i].kind() == Value::Kind::TensorList;
+    for (const Tensor& tensor : is_list ? arguments[i].tensors() : TensorList(&arguments[i].tensor(), 1)) {
+      next.push_back(gradient_edge(tensor));
+      if (next.back()) connected_ |= 1U << i;
+    }
+  }
+}
+
+void OpNode::save_arguments(Arguments arguments) {
+  uint32_t values = 0;
+  uint32_t layouts = 0;
+  for (const Formula& formula : formulas_) {
+    if ((formula.gives & connected_) == 0) continue;
+    values |= formula.needs_values;
+    layouts |= formula.needs_layouts;
+  }
+
+  auto saved = make_ref<SavedCall>();
+  for (int64_t i = 0; i < arguments.size(); ++i) {
+    const Value& value = arguments[i];
+    int64_t length = value.tensors().size();
+    for (const Tensor& tensor : value.tensors()) {
+      if (!has_bit(values, i)) {
+        saved->tensors.push_back(has_bit(layouts, i) ? SavedTensor::layout(tensor) : SavedTensor());
+        continue;
+      }
+      const bool is_overwritten = i == 0 && op_.form == Op::Form::InPlace;
+      saved->tensors.push_back(SavedTensor::input(is_overwritten ? ops::clone(tensor) : tensor));
+      holds_memory_ = true;
+    }
+    if (value.kind() == Value::Kind::IntList) {
+      saved->integers.append(value.integers());
+      length = value.integers().size();
+    } else if (value.kind() == Value::Kind::String) {
+      saved->text += value.text();
+      length = static_cast<int64_t>(value.text().size());
+    }
+    saved->arguments.push_back({value.kind() == Value::Kind::Generator ? Value() : value, length});
+  }
+  saved_.set(std::move(saved));
+}
+
+void OpNode::save_results(TensorList results) {
+  uint32_t needed = 0;
+  for (const Formula& formula : formulas_) {
+    if ((formula.gives & connected_) != 0) needed |= formula.needs_results;
+  }
+  if (needed == 0) return;
+  holds_memory_ = true;
+  const Ref<SavedCall> saved = saved_.get();
+  for (int64_t slot = 0; slot < results.size(); ++slot) {
+    const bool is_needed = slot < 32 && has_bit(needed, slot);
+    saved->tensors.push_back(is_needed ? SavedTensor::result(results[slot], slot) : SavedTensor());
+  }
+}
+
+OpNode::Restored::Restored(OpNode& node, bool attached) {
+  Ref<SavedCall> saved = node.saved_.get();
+  for (const SavedTensor& tensor : saved->tensors) tensors_.push_back(tensor.unpack(node, attached));
+  const Tensor* tensors = tensors_.data();
+  const int64_t* integers = saved->integers.data();
+  const char* text = saved->text.data();
+  for (const auto& [value, length] : saved->arguments) {
+    switch (value.kind()) {
+      case Value::Kind::Tensor: values_.push_back(*tensors++); break;
+      case Value::Kind::TensorList:
+        values_.push_back(TensorList(std::exchange(tensors, tensors + length), length));
+        break;
+      case Value::Kind::IntList:
+        values_.push_back(IntList(std::exchange(integers, integers + length), length));
+        break;
+      case Value::Kind::String:
+        values_.push_back(std::string_view(std::exchange(text, text + length), length));
+        break;
+      default: values_.push_back(value);
+    }
+  }
+  results_ = {tensors, tensors_.end() - tensors};
+  keep_alive_ = std::move(saved);
+}
+
+std::string OpNode::name() const {
+  if (op_.entry.gradient != nullptr) return op_.entry.gradient->node_name;
+  if (op_.entry.differentiable) return "NotImplemented";
+  std::string name;
+  for (const char* letter = op_.name; *letter != '\0'; ++letter) {
+    const bool starts_word = letter == op_.name || letter[-1] == '_';
+    if (*letter != '_') name += starts_word ? static_cast<char>(std::toupper(*letter)) : *letter;
+  }
+  return name + "Backward0";
+}
+
+void OpNode::apply(Tensors& grads, IntList wanted, Tensors& gradients) {
+  const Gradient* gradient = op_.entry.gradient;
+  check(gradient != nullptr || !op_.entry.differentiable, ErrorKind::NotImplemented,
+        "the derivative for '{}' is not implemented", op_.name);
+  const Restored call(*this, modes().grad_enabled);
+
+  bool has_grad = false;
+  for (const Tensor& grad : grads) has_grad = has_grad || grad.defined();
+  if (!has_grad) return;
+  for (int64_t slot = 0; slot < grads.size(); ++slot) {
+    const bool is_auxiliary = gradient != nullptr && slot < 32 && has_bit(gradient->auxiliary, slot);
+    if (!grads[slot].defined() && !is_auxiliary && is_differentiable(slots[slot].dtype)) {
+      grads[slot] = slots[slot].zeros();
+    }
+  }
+
+  uint32_t given = 0;
+  for (const Formula& formula : formulas_) {
+    given |= formula.gives;
+    Dims edges;
+    Dims edges_wanted;
+    bool is_wanted = false;
+    for (int64_t i = 0, edge = 0; i < call.arguments().size(); ++i) {
+      if (!has_bit(has_edges_, i)) continue;
+      const Value& value = call.arguments()[i];
+      const int64_t end = edge + (value.kind() == Value::Kind::TensorList ? value.tensors().size() : 1);
+      for (; edge < end; ++edge) {
+        if (!has_bit(formula.gives, i)) continue;
+        edges.push_back(edge);
+        edges_wanted.push_back(has_bit(connected_, i) ? wanted[edge] : 0);
+        is_wanted = is_wanted || edges_wanted.back() != 0;
+      }
+    }
+    if (!is_wanted) continue;
+    Tensors computed;
+    formula.run({call.arguments(), call.results(), grads, edges_wanted}, computed);
+    check(computed.size() == edges.size(), "a formula gave {} gradients in place of {}",
+          computed.size(), edges.size());
+    for (int64_t i = 0; i < edges.size(); ++i) gradients[edges[i]] = std::move(computed[i]);
+  }
+  // What an in-place op overwrote without reading has no effect on its result.
+  if (op_.form == Op::Form::InPlace && !has_bit(given, 0) && wanted[0] != 0) gradients[0] = slots[0].zeros();
+}
+
+// A node that keeps no memory can run any number of times, as in PyTorch.
+void OpNode::release_saved() {
+  if (holds_memory_) saved_.release();
+}
+
+}  // namespace glass::autograd

@@ -1,0 +1,62 @@
+// The backward node of every op in ops/. It saves the call's arguments, as far as the op's
+// gradient formulas need them, and later runs those formulas.
+#pragma once
+
+#include "autograd/saved_tensor.h"
+#include "dispatch/op.h"
+
+namespace glass::autograd {
+
+class OpNode final : public Node {
+ public:
+  // Before the op runs, since an in-place op is about to change its first argument.
+  OpNode(const Op& op, Arguments arguments);
+  // After the results have been given their histories.
+  void save_results(TensorList results);
+
+  std::string name() const override;
+  void apply(Tensors& grads, IntList wanted, Tensors& gradients) override;
+  void release_saved() override;
+
+  const Op& op() const { return op_; }
+
+  // The call as the formulas will see it. Tensors that they do not need are None.
+  class Restored {
+   public:
+    Restored(OpNode& node, bool attached);
+
+    Arguments arguments() const { return values_; }
+    TensorList results() const { return results_; }
+
+   private:
+    Ref<RefCounted> keep_alive_;
+    SmallVector<Value, 8> values_;
+    SmallVector<Tensor, 6> tensors_;
+    TensorList results_;
+  };
+
+ private:
+  struct SavedCall final : RefCounted {
+    // Of a tensor, list or string, `values` keeps the kind and the length; the contents follow.
+    struct Argument {
+      Value value;
+      int64_t length;
+    };
+    SmallVector<Argument, 4> arguments;
+    SmallVector<SavedTensor, 3> tensors;  // the arguments', and then the results
+    Dims integers;
+    std::string text;
+  };
+
+  void connect(Arguments arguments);
+  void save_arguments(Arguments arguments);
+
+  const Op& op_;
+  Span<Formula> formulas_;
+  uint32_t has_edges_ = 0;  // masks over the parameters
+  uint32_t connected_ = 0;
+  bool holds_memory_ = false;
+  Releasable<SavedCall> saved_;
+};
+
+}  // namespace glass::autograd

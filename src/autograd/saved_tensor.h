@@ -1,0 +1,61 @@
+// A tensor that a node keeps for its backward pass.
+//
+// It holds an alias of the tensor and, apart from that, the tensor's edge. A node's own result has
+// no edge here, because the node would then own itself; `unpack` puts it back.
+#pragma once
+
+#include "autograd/node.h"
+
+namespace glass::autograd {
+
+class SavedTensor {
+ public:
+  // Nothing: it unpacks as an undefined tensor.
+  SavedTensor() = default;
+
+  static SavedTensor input(const Tensor& tensor);
+  static SavedTensor result(const Tensor& tensor, int64_t slot);
+  // An input as the very same tensor, for user code that relies on its class or attributes.
+  static SavedTensor original(const Tensor& tensor);
+  static SavedTensor layout(const Tensor& tensor);
+
+  // Throws if the tensor has been written since. With `attached`, the tensor has its history, so
+  // that the backward pass can itself be differentiated.
+  Tensor unpack(Node& owner, bool attached) const;
+
+ private:
+  SavedTensor(const Tensor& tensor, Edge edge, bool is_result);
+
+  Tensor data_;
+  Edge edge_;
+  std::optional<uint32_t> version_;
+  bool is_result_ = false;
+  bool is_original_ = false;
+};
+
+// A node's saved state, which one thread may release while another is using it.
+template <class State>
+class Releasable {
+ public:
+  void set(Ref<State> state) {
+    const std::lock_guard guard(lock_);
+    std::swap(state_, state);
+  }
+  void release() { set({}); }
+
+  Ref<State> get() const {
+    std::unique_lock guard(lock_);
+    Ref<State> state = state_;
+    guard.unlock();
+    check(static_cast<bool>(state),
+          "Trying to backward through the graph a second time, or to read its saved tensors, but "
+          "the first backward pass has freed them; give that one retain_graph=True");
+    return state;
+  }
+
+ private:
+  mutable SpinLock lock_;
+  Ref<State> state_;
+};
+
+}  // namespace glass::autograd

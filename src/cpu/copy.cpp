@@ -1,0 +1,116 @@
+// Kernels that copy and fill.
+#include "cpu/copy.h"
+
+#include <algorithm>
+
+#include "cpu/strided_loop.h"
+#include "cpu/transpose.h"
+#include "generated/copy.h"
+
+namespace glass::cpu {
+namespace {
+
+// Where the two sides are adjacent along different dimensions, an element-wise copy uses one
+// element of each cache line that it reads. This copies square blocks instead.
+bool copy_by_transposing(const Tensor& target, const Tensor& source, const StridedLoop& loop) {
+  constexpr int64_t width = sizeof(float);
+  constexpr int64_t block = 64;
+  constexpr int64_t shortest = 8;
+  const Span<StridedLoop::Dimension> dims = loop.dimensions();
+  const StridedLoop::Dimension& rows = dims[0];
+  const auto* columns = std::find_if(dims.begin() + 1, dims.end(),
+                                     [](const auto& dim) { return dim.steps[1] == width; });
+  if (target.element_size() != width || rows.steps[0] != width || rows.steps[1] <= width ||
+      columns == dims.end() || std::min(rows.size, columns->size) < shortest) {
+    return false;
+  }
+
+  const int64_t row_blocks = divide_up(rows.size, block);
+  const int64_t blocks = row_blocks * divide_up(columns->size, block);
+  const int64_t matrices = loop.count() / (rows.size * columns->size);
+  const auto transpose = with_isa([]<Isa isa>() { return &Transpose<isa>::run; });
+  parallel_for(matrices * blocks, grain_for(block * block), [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      const int64_t row = index % row_blocks * block;
+      const int64_t column = index % blocks / row_blocks * block;
+      char* to = target.bytes() + row * width + column * columns->steps[0];
+      const char* from = source.bytes() + row * rows.steps[1] + column * width;
+      int64_t matrix = index / blocks;
+      for (const StridedLoop::Dimension& dim : dims.from(1)) {
+        if (&dim == columns) continue;
+        to += matrix % dim.size * dim.steps[0];
+        from += matrix % dim.size * dim.steps[1];
+        matrix /= dim.size;
+      }
+      transpose(reinterpret_cast<const float*>(from), rows.steps[1] / width,
+                reinterpret_cast<float*>(to), columns->steps[0] / width,
+                std::min(block, rows.size - row), std::min(block, columns->size - column));
+    }
+  });
+  return true;
+}
+
+void run_convert_loop(const StridedLoop& loop, ConvertLoop convert) {
+  loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
+    convert(data[0], steps[0], data[1], steps[1], count);
+  });
+}
+
+}  // namespace
+
+void copy_elements(const Tensor& target, const Tensor& source) {
+  if (target.numel() == 0) return;
+  const DType to = target.dtype();
+  const DType from = source.dtype();
+  if (to != from && !is_conversion_hub(to) && !is_conversion_hub(from)) {
+    return copy_elements(target, converted(source, compute_dtype(from)));
+  }
+  const StridedLoop loop(target.sizes(), {target, source});
+  if (to == from && copy_by_transposing(target, source, loop)) return;
+  run_convert_loop(loop, find_convert_loop(to, from));
+}
+
+void fill_elements(const Tensor& target, Scalar value) {
+  alignas(16) char element[16];
+  value.store(element, target.dtype());
+  const StridedLoop loop(target.sizes(), {target, Strided(element, {}, {}, target.element_size())});
+  run_convert_loop(loop, find_convert_loop(target.dtype(), target.dtype()));
+}
+
+Tensor contiguous(const Tensor& tensor, MemoryFormat format) {
+  return tensor.defined() ? contiguous(tensor, tensor.dtype(), format) : tensor;
+}
+
+Tensor contiguous(const Tensor& tensor, DType dtype, MemoryFormat format) {
+  if (!tensor.defined() || (tensor.dtype() == dtype && tensor.is_contiguous(format))) return tensor;
+  Tensor copy = Tensor::empty({tensor.sizes(), dtype, format});
+  copy_elements(copy, tensor);
+  return copy;
+}
+
+Tensor converted(const Tensor& tensor, DType dtype) {
+  if (!tensor.defined() || tensor.dtype() == dtype) return tensor;
+  Tensor copy = Tensor::empty(TensorSpec::like(tensor, dtype));
+  copy_elements(copy, tensor);
+  return copy;
+}
+
+void clone(const Tensor& result, const Tensor& input, std::optional<MemoryFormat> /*format*/) {
+  copy_elements(result, input);
+}
+
+void to_copy(const Tensor& result, const Tensor& input, DType /*dtype*/, Device /*device*/,
+             MemoryFormat /*format*/) {
+  copy_elements(result, input);
+}
+
+// A copy between CPU tensors has always finished when it returns, which `non_blocking` permits.
+void copy(const Tensor& input, const Tensor& src, bool /*non_blocking*/) { copy_elements(input, src); }
+
+void fill(const Tensor& input, Scalar value) { fill_elements(input, value); }
+
+void fill(const Tensor& input, const Tensor& value) { copy_elements(input, value); }
+
+void zero(const Tensor& input) { fill_elements(input, 0); }
+
+}  // namespace glass::cpu

@@ -1,0 +1,159 @@
+// Runs any pointwise op. An inner loop takes only whole, adjacent vectors of its compute dtype, so
+// whatever is strided, of another dtype, or left over at the end passes through small buffers.
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/copy.h"
+#include "cpu/strided_loop.h"
+#include "dispatch/execute.h"
+
+namespace glass {
+
+// Called by the integer loops, which include nothing that could throw.
+[[noreturn]] void fail_zero_division() {
+  fail(ErrorKind::Runtime, "ZeroDivisionError: integer division by zero");
+}
+
+namespace cpu {
+namespace {
+
+// The widest vector of any instruction set.
+constexpr int64_t vector_bytes = 64;
+constexpr int64_t buffer_bytes = 32 * vector_bytes;
+
+// Repeats the first element across one vector.
+void spread(char* vector, int64_t element_bytes) {
+  uint64_t word = 0;
+  if (element_bytes == 1) word = static_cast<uint8_t>(*vector) * 0x0101010101010101ULL;
+  if (element_bytes == 4) {
+    uint32_t element = 0;
+    std::memcpy(&element, vector, sizeof element);
+    word = element * 0x100000001ULL;
+  }
+  if (element_bytes == 8) std::memcpy(&word, vector, sizeof word);
+  using Words = uint64_t __attribute__((vector_size(16)));
+  const Words words = {word, word};
+  for (int64_t at = 0; at < vector_bytes; at += 16) std::memcpy(vector + at, &words, sizeof words);
+}
+
+class PointwiseRun {
+ public:
+  PointwiseRun(const Pointwise& op, Arguments inputs, DType common, const Tensor& result)
+      : input_count_(inputs.size()) {
+    DType compute = common;
+    if (common == DType::Bool) loop_ = op.find_loop(compute);
+    if (loop_ == nullptr) loop_ = op.find_loop(compute = compute_dtype(common));
+    if (loop_ == nullptr) fail_unsupported(common);
+    width_ = element_size(compute);
+
+    add_operand(result, find_convert_loop(result.dtype(), compute), compute);
+    for (int64_t k = 0; k < input_count_; ++k) {
+      const Tensor& tensor = inputs[k].tensor();
+      if (tensor.defined() && tensor.numel() > 1) {
+        operand_of_[k] = operands_.size();
+        add_operand(tensor, find_convert_loop(compute, tensor.dtype()), compute);
+        continue;
+      }
+      Scalar value = tensor.defined() ? tensor.item() : inputs[k].scalar();
+      if (op.gives_bool && is_half(common)) {  // so that half(0.1) == 0.1
+        value.store(constants_[k], common);
+        value = Scalar::load(constants_[k], common);
+      }
+      value.store(constants_[k], compute);
+      spread(constants_[k], width_);
+    }
+  }
+
+  void run(const Tensor& result) const {
+    const auto inner = [this](char* const* data, const int64_t* steps, int64_t count) {
+      run_row(data, steps, count);
+    };
+    if (!is_flat_) return StridedLoop(result.sizes(), operands_).run(inner);
+    parallel_for(result.numel(), elements_per_grain, [&](int64_t begin, int64_t end) {
+      char* data[StridedLoop::max_operands];
+      int64_t steps[StridedLoop::max_operands];
+      for (int64_t k = 0; k < operands_.size(); ++k) {
+        steps[k] = operands_[k].element_size;
+        data[k] = operands_[k].data + begin * steps[k];
+      }
+      run_row(data, steps, end - begin);
+    });
+  }
+
+ private:
+  void add_operand(const Tensor& tensor, ConvertLoop convert, DType compute) {
+    if (operands_.empty()) result_count_ = tensor.numel();
+    is_flat_ = is_flat_ && tensor.is_contiguous() && tensor.numel() == result_count_;
+    converts_[operands_.size()] = convert;
+    has_compute_dtype_[operands_.size()] = tensor.dtype() == compute;
+    operands_.push_back(tensor);
+  }
+
+  void run_row(char* const* data, const int64_t* steps, int64_t count) const {
+    alignas(vector_bytes) char buffers[StridedLoop::max_operands][buffer_bytes];
+    bool is_direct[StridedLoop::max_operands];
+    bool all_direct = true;
+    for (int64_t k = 0; k < operands_.size(); ++k) {
+      is_direct[k] = has_compute_dtype_[k] && steps[k] == width_;
+      const bool is_repeated = k > 0 && steps[k] == 0;
+      all_direct = all_direct && (is_direct[k] || is_repeated);
+      if (is_repeated) {
+        converts_[k](buffers[k], width_, data[k], 0, 1);
+        spread(buffers[k], width_);
+      }
+    }
+
+    const int shift = std::countr_zero(static_cast<uint64_t>(width_));
+    const int64_t lanes = vector_bytes >> shift;
+    const int64_t whole = count & -lanes;
+    const int64_t block = all_direct ? whole : buffer_bytes >> shift;
+    for (int64_t start = 0; start < count;) {
+      const bool is_tail = start == whole;
+      const int64_t length = is_tail ? count - whole : std::min(block, whole - start);
+      LoopOperands loop;  // NOLINT(*-member-init): only the op's own inputs are read
+      for (int64_t input = 0; input < input_count_; ++input) {
+        const int64_t k = operand_of_[input];
+        const bool is_repeated = k == 0 || steps[k] == 0;
+        loop.index_masks[input] = is_repeated ? 0 : -1;
+        loop.inputs[input] = k == 0 ? constants_[input] : buffers[k];
+        if (is_repeated) continue;
+        const char* source = data[k] + start * steps[k];
+        if (is_direct[k] && !is_tail) {
+          loop.inputs[input] = source;
+          continue;
+        }
+        // Spare lanes hold an ordinary number in every dtype: not zero, not subnormal, not NaN.
+        if (is_tail) std::memset(buffers[k], 0x3f, vector_bytes);
+        converts_[k](buffers[k], width_, source, steps[k], length);
+      }
+      char* target = data[0] + start * steps[0];
+      loop.result = is_direct[0] && !is_tail ? target : buffers[0];
+      loop_(loop, is_tail ? lanes : length);
+      if (loop.result != target) converts_[0](target, steps[0], buffers[0], width_, length);
+      start += length;
+    }
+  }
+
+  InnerLoop loop_ = nullptr;
+  int64_t width_ = 0;  // of the compute dtype, in bytes
+  int64_t input_count_;
+  int64_t result_count_ = 0;
+  bool is_flat_ = true;
+  // The result, and then each input with more than one element.
+  SmallVector<Strided, StridedLoop::max_operands> operands_;
+  ConvertLoop converts_[StridedLoop::max_operands];
+  bool has_compute_dtype_[StridedLoop::max_operands];
+  // For each input: which operand it is, or 0 if it is one of the constants.
+  int64_t operand_of_[max_pointwise_inputs] = {};
+  alignas(vector_bytes) char constants_[max_pointwise_inputs][vector_bytes];
+};
+
+void run_pointwise(const Pointwise& op, Arguments inputs, DType common, const Tensor& result) {
+  PointwiseRun(op, inputs, common, result).run(result);
+}
+
+const bool installed = install_cpu_backend({.copy = copy_elements, .pointwise = run_pointwise});
+
+}  // namespace
+}  // namespace cpu
+}  // namespace glass

@@ -1,0 +1,108 @@
+// Chooses the layers for a call, and expands composites.
+#include "dispatch/dispatch.h"
+
+#include "dispatch/argument_copy.h"
+#include "dispatch/execute.h"
+#include "dispatch/writes.h"
+
+namespace glass {
+
+constinit const Tensor Value::undefined_tensor;
+
+namespace {
+
+LayerFunction layers[layer_count] = {};
+
+// A composite has only its declared form. The others compute that, and copy the result.
+void run_composite(const Op& op, Arguments arguments, Tensors& results) {
+  if (op.functional == nullptr || op.form == Op::Form::Functional) {
+    return op.entry.function(arguments, results);
+  }
+  static const Op& clone = find_op("clone");
+  static const Op& copy = find_op("copy_");
+  const bool records = needs_autograd(arguments);
+  if (op.form == Op::Form::Out && records) fail_out_with_gradient();
+
+  ArgumentCopy inputs(op.inputs(arguments));
+  // The composite's nodes may save the input that is about to be overwritten.
+  if (records) inputs.replace(0, call(clone, {arguments[0], Value()}));
+  Tensors computed;
+  op.entry.function(inputs, computed);
+
+  const TensorList targets = targets_of(op, arguments);
+  fit_targets(op, targets, computed);
+  for (int64_t i = 0; i < targets.size(); ++i) {
+    results.push_back(call(copy, {targets[i], computed[i], false}));
+  }
+}
+
+void run_from(int first_layer, const Op& op, Arguments arguments, Tensors& results) {
+  const Modes& current = modes();
+  unsigned active = current.layers_on;
+  if (op.entry.kind == Entry::Kind::Composite) {
+    active &= bit_of(Layer::Autograd) - 1;
+  } else if (first_layer <= static_cast<int>(Layer::Autograd) && needs_autograd(arguments)) {
+    active |= bit_of(Layer::Autograd);
+  }
+  active &= ~current.layers_skipped & (~0U << first_layer);
+
+  if (active != 0) return layers[std::countr_zero(active)](op, arguments, results);
+  if (op.entry.kind == Entry::Kind::Composite) return run_composite(op, arguments, results);
+  execute(op, arguments, results);
+}
+
+}  // namespace
+
+bool install_layer(Layer layer, LayerFunction function) {
+  layers[static_cast<int>(layer)] = function;
+  return true;
+}
+
+bool needs_autograd(Arguments arguments) {
+  for (const Value& argument : arguments) {
+    for (const Tensor& tensor : argument.tensors()) {
+      if (!tensor.defined() || !tensor.requires_grad()) continue;
+      const Modes& current = modes();
+      return current.grad_enabled && !current.inference &&
+             (current.layers_skipped & bit_of(Layer::Autograd)) == 0;
+    }
+  }
+  return false;
+}
+
+void dispatch(const Op& op, Arguments arguments, Tensors& results) {
+  try {
+    run_from(0, op, arguments, results);
+  } catch (Error& error) {
+    error.blame(op.name);
+    throw;
+  }
+}
+
+void dispatch_below(Layer layer, const Op& op, Arguments arguments, Tensors& results) {
+  run_from(static_cast<int>(layer) + 1, op, arguments, results);
+}
+
+Tensor call(const Op& op, Arguments arguments) {
+  Tensors results;
+  dispatch(op, arguments, results);
+  return std::move(results[0]);
+}
+
+Tensors call_for_list(const Op& op, Arguments arguments) {
+  Tensors results;
+  dispatch(op, arguments, results);
+  return results;
+}
+
+const Op& find_op(std::string_view name, std::string_view overload) {
+  for (const Overloads& overloads : all_overloads()) {
+    if (overloads.name != name) continue;
+    for (const Op* op : overloads.ops) {
+      if (op->overload == overload) return *op;
+    }
+  }
+  fail(ErrorKind::Runtime, "there is no op '{}' with the overload '{}'", name, overload);
+}
+
+}  // namespace glass
