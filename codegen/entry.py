@@ -20,7 +20,7 @@ KINDS = {
     "composite": set(),
 }
 COMMON_KEYS = {"op", "doc", "variants", "aliases", "operators", "factory", "random"}
-GRADIENT_KEYS = {"gradient", "node", "auxiliary"}
+GRADIENT_KEYS = {"gradient", "node", "inplace_node", "auxiliary"}
 VARIANTS = ("function", "method", "inplace", "out")
 DTYPES = ("all", "numbers", "floats", "integers_become_float", "integers")
 POINTWISE_TYPES = ("Tensor", "Operand", "Number", "Mask", "Scalar", "float", "int", "bool")
@@ -61,6 +61,7 @@ class Entry:
     gradients: dict[tuple[str, ...], Text] = field(default_factory=dict)
     differentiable: bool = True
     node: str = ""
+    inplace_node: str = ""
     auxiliary: list[str] = field(default_factory=list)
     variants: list[str] = field(default_factory=list)
     aliases: list[str] = field(default_factory=list)
@@ -199,6 +200,8 @@ def read_gradients(fields: Fields, entry: Entry) -> None:
     entry.node = "".join(word.capitalize() for word in words) + "Backward0"
     if "node" in fields:
         entry.node = fields.text("node").text
+    if "inplace_node" in fields:
+        entry.inplace_node = fields.text("inplace_node").text
     entry.auxiliary = fields.words("auxiliary", entry.signature.result_names)
     if "gradient" in fields and fields.nodes["gradient"].value == "none":
         entry.differentiable = False

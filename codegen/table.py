@@ -83,6 +83,14 @@ def print_pointwise(out: Writer, entry: Entry, pointwise: Pointwise) -> str:
     return f"{entry.symbol}_pointwise"
 
 
+def print_fields(out: Writer, symbol: str, fields: dict[str, str]) -> None:
+    """Prints an Entry, with its fields in the order of their declaration."""
+    order = "kind shape kernel function pointwise reference gradient differentiable widen_half "
+    order += "random consumes_input factory returns result_names"
+    out.add("", f"constexpr Entry {symbol}_entry{{")
+    out.add(*(f"    .{key} = {fields[key]}," for key in order.split() if key in fields), "};")
+
+
 def print_entry(out: Writer, entry: Entry, ops: Collection[str]) -> None:
     """Prints everything that the forms of one entry share."""
     out.add("", f"// ---- {entry.signature.name}, from ops/{entry.family}.yaml")
@@ -103,10 +111,13 @@ def print_entry(out: Writer, entry: Entry, ops: Collection[str]) -> None:
         out.add("", f"constexpr const char* {entry.symbol}_results[] = {{{names}}};")
         fields["result_names"] = f"{entry.symbol}_results"
 
-    order = "kind shape kernel function pointwise reference gradient differentiable widen_half "
-    order += "random consumes_input factory returns result_names"
-    out.add("", f"constexpr Entry {entry.symbol}_entry{{")
-    out.add(*(f"    .{key} = {fields[key]}," for key in order.split() if key in fields), "};")
+    print_fields(out, entry.symbol, fields)
+    if entry.inplace_node:
+        symbol = f"{entry.symbol}_in_place"
+        shared = [f"{entry.symbol}_gradient.{key}" for key in ("formulas", "differentiable")]
+        values = ", ".join([f'"{entry.inplace_node}"', *shared, "0"])
+        out.add(f"constexpr Gradient {symbol}_gradient{{{values}}};")
+        print_fields(out, symbol, fields | {"gradient": f"&{symbol}_gradient"})
     for form in entry.forms:
         print_parameters(out, form)
 
@@ -142,12 +153,13 @@ def op_definitions(entry: Entry) -> list[str]:
     """The Op for each form."""
     lines = []
     for form in entry.forms:
+        has_own_entry = form.kind == "InPlace" and entry.inplace_node
         fields = [
             f'"{form.name}"',
             f'"{entry.signature.overload}"',
             f"Op::Form::{form.kind}",
             f"{form.symbol}_parameters",
-            f"{entry.symbol}_entry",
+            f"{form.symbol if has_own_entry else entry.symbol}_entry",
             "nullptr" if entry.is_in_place else f"&{entry.symbol}_op",
         ]
         lines.append(f"extern constexpr Op {form.symbol}_op{{{', '.join(fields)}}};")

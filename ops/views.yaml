@@ -33,6 +33,7 @@
   doc: A view of the tensor's storage with any sizes, strides and offset that fit inside it.
   view: as_strided
   variants: [function, method, inplace]
+  inplace_node: AsStridedBackward1
   gradient: {input: "gradient::as_strided(grad, layout(input), stride, storage_offset)"}
 
 - op: _as_strided_sum(Tensor values, int length, int[] stride, int storage_offset) -> Tensor
@@ -60,18 +61,21 @@
   view: transpose
   variants: [function, method, inplace]
   aliases: [swapaxes, swapdims]
+  inplace_node: TransposeBackward1
   gradient: {input: "transpose(grad, dim0, dim1)"}
 
 - op: t(Tensor input) -> Tensor
   doc: The transpose of a matrix. A vector or a number is left as it is.
   view: t
   variants: [function, method, inplace]
+  inplace_node: TBackward1
   gradient: {input: t(grad)}
 
 - op: squeeze(Tensor input) -> Tensor
   doc: Removes every dimension of size 1.
   view: squeeze
   variants: [function, method, inplace]
+  inplace_node: SqueezeBackward3
   gradient: {input: "reshape(grad, input.sizes())"}
 
 - op: squeeze.dim(Tensor input, int dim) -> Tensor
@@ -79,6 +83,7 @@
   view: squeeze
   variants: [function, method, inplace]
   node: SqueezeBackward1
+  inplace_node: SqueezeBackward4
   gradient: {input: "reshape(grad, input.sizes())"}
 
 - op: squeeze.dims(Tensor input, int... dim) -> Tensor
@@ -86,12 +91,14 @@
   view: squeeze_dims
   variants: [function, method, inplace]
   node: SqueezeBackward2
+  inplace_node: SqueezeBackward5
   gradient: {input: "reshape(grad, input.sizes())"}
 
 - op: unsqueeze(Tensor input, int dim) -> Tensor
   doc: Inserts a dimension of size 1.
   view: unsqueeze
   variants: [function, method, inplace]
+  inplace_node: UnsqueezeBackward1
   gradient: {input: "squeeze(grad, dim)"}
 
 - op: select(Tensor input, int dim, int index) -> Tensor
