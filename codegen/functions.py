@@ -55,9 +55,30 @@ OPERATORS = {
 
 # What a formula may call by name.
 FUNCTIONS = {
-    "abs": plain("abs"),
-    "exp": plain("exp"),
-    "sqrt": plain("sqrt"),
+    # src/cpu/math/exact.h
+    **{name: plain(name) for name in ("abs", "sqrt", "floor", "ceil", "trunc", "round")},
+    **{name: plain(name, 2) for name in ("maximum", "minimum", "copysign", "nextafter", "gcd")},
+    **{name: plain(name, 2, may_fail=True) for name in ("fmod", "remainder")},
+    "floor_divide": plain("floor_divide", 2, op="_div_floor", may_fail=True),
+    "trunc_divide": plain("trunc_divide", 2, op="_div_trunc", may_fail=True),
+    "shift_left": plain("shift_left", 2, op="bitwise_left_shift"),
+    "shift_right": plain("shift_right", 2, op="bitwise_right_shift"),
     "fma": Function(3, "simd::fma({0}, {1}, {2})", "ops::add(ops::mul({0}, {1}), {2})"),
     "isnan": Function(1, "({0} != {0})", "ops::ne({0}, {0})", gives_mask=True),
+    # src/cpu/math/exponential.h
+    **{name: plain(name) for name in ("exp", "exp2", "expm1", "log", "log1p", "log2", "log10")},
+    **{name: plain(name) for name in ("sigmoid", "tanh", "sinh", "cosh", "asinh", "acosh")},
+    "pow": plain("pow", 2),
+    "uniform_pow": plain("uniform_pow", 2, op="pow"),  # the exponent must come from a number
+    # src/cpu/math/trigonometric.h
+    **{name: plain(name) for name in ("sin", "cos")},
+    **{name: plain(name, 2) for name in ("atan2", "hypot")},
+    # src/cpu/math/special.h
+    **{name: plain(name) for name in ("erf", "erfc", "erfinv", "lgamma")},
+    "normal_cdf": Function(
+        1, "simd::normal_cdf({0})", "ops::mul(ops::erfc(ops::mul({0}, -0.7071067811865476)), 0.5)"
+    ),
+    "polygamma": Function(
+        2, "simd::polygamma({0}, {1})", "ops::polygamma({0}.item().to<int64_t>(), {1})"
+    ),
 }

@@ -57,3 +57,78 @@
   aliases: [negative]
   operators: [__neg__]
   gradient: {input: -grad}
+
+- op: div.rounding(Operand input, Operand other, *, str? rounding_mode) -> Tensor
+  doc: Divides, and rounds the quotient down ("floor"), towards zero ("trunc") or not at all.
+  composite: div
+  variants: [function, method, inplace, out]
+  aliases: [divide]
+
+- op: positive(Tensor input) -> Tensor
+  doc: The tensor itself.
+  composite: positive
+  variants: [function, method]
+
+- op: abs(Tensor input) -> Tensor
+  doc: The size of each element.
+  pointwise: abs(input)
+  dtypes: numbers
+  variants: [function, method, inplace, out]
+  aliases: [absolute]
+  operators: [__abs__]
+  gradient: {input: grad * ((input > 0) - (input < 0))}
+
+- op: reciprocal(Tensor input) -> Tensor
+  doc: One over each element.
+  pointwise: 1 / input
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: -grad * (result * result)}
+
+- op: addcmul(Tensor input, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  doc: Adds a scaled product of two tensors.
+  pointwise: input + value * tensor1 * tensor2
+  dtypes: numbers
+  variants: [function, method, inplace, out]
+  gradient: {input: grad, tensor1: grad * (tensor2 * value), tensor2: grad * (tensor1 * value)}
+
+- op: addcmul.value_first(Tensor input, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor
+  doc: The older spelling, with the scale first.
+  composite: addcmul
+  variants: [function, method, inplace]
+
+- op: addcdiv(Tensor input, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
+  doc: Adds a scaled quotient of two tensors.
+  check: addcdiv
+  pointwise: input + value * tensor1 / tensor2
+  dtypes: floats
+  variants: [function, method, inplace, out]
+  gradient:
+    input: grad
+    tensor1: grad * (value / tensor2)
+    tensor2: -grad * (value * tensor1 / (tensor2 * tensor2))
+
+- op: addcdiv.value_first(Tensor input, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor
+  doc: The older spelling, with the scale first.
+  composite: addcdiv
+  variants: [function, method, inplace]
+
+# Starting from the nearer end makes the weights zero and one exact.
+- op: lerp.tensor(Tensor input, Tensor end, Tensor weight) -> Tensor
+  doc: Moves each element its own share of the way to `end`.
+  check: lerp
+  let: {way: end - input}
+  pointwise: fma(weight, way, input) if abs(weight) < 0.5 else fma(weight - 1, way, end)
+  dtypes: floats
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * (1 - weight), end: grad * weight, weight: grad * way}
+  node: LerpBackward1
+
+- op: lerp(Tensor input, Tensor end, Scalar weight) -> Tensor
+  doc: Moves each element one share of the way to `end`.
+  check: lerp
+  let: {way: end - input}
+  pointwise: fma(weight, way, input) if abs(weight) < 0.5 else fma(weight - 1, way, end)
+  dtypes: floats
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * (1 - weight), end: grad * weight}

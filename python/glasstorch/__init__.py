@@ -34,11 +34,12 @@ from glasstorch._creation import *
 from glasstorch._functions import *
 from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
+from glasstorch._printing import set_printoptions
 from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 newaxis = None
 
 if TYPE_CHECKING:
-    from glasstorch import _printing, backends, cuda, nn, optim, overrides, storage, utils
+    from glasstorch import backends, cuda, nn, optim, overrides, storage, utils
 else:
     __getattr__ = lazy_submodules(__name__)

@@ -1,4 +1,4 @@
-from oracle import ALL, NUMBERS, Case, T
+from oracle import ALL, FLOATS, NUMBERS, Case, T
 
 CASES = [
     Case("add", T(3, 37), T(37), dtypes=ALL, order=2),
@@ -13,4 +13,17 @@ CASES = [
     Case("neg", T(0, 3)),
     Case("neg", T(3)),
     Case("add", T(3), T(4), raises=RuntimeError),
+    Case("div", T(3, 37), T(37, low=1, high=5), rounding_mode=None, order=0),
+    Case("Tensor.div_", T(3, 37), 2, rounding_mode="floor", dtypes=["int64"]),
+    Case("div", T(3), 2, rounding_mode="up", raises=RuntimeError),
+    Case("positive", T(3)),
+    Case("abs", T(3, 37), dtypes=NUMBERS),
+    Case("reciprocal", T(3, 37, low=1, high=5), dtypes=NUMBERS),
+    Case("addcmul", T(3, 37), T(37), T(3, 1), value=2, dtypes=NUMBERS),
+    Case("addcdiv", T(3, 37), T(37), T(3, 1, low=1, high=5), value=-0.5, dtypes=FLOATS),
+    Case("Tensor.addcmul_", T(3, 37), 0.5, T(37), T(3, 1), order=0),
+    Case("Tensor.addcdiv_", T(3, 37), 0.5, T(37), T(3, 1, low=1, high=5), order=0),
+    Case("addcdiv", T(3), T(3), T(3), dtypes=["int64"], raises=RuntimeError),
+    *(Case("lerp", T(3, 37), T(37), weight, dtypes=FLOATS) for weight in [0.25, 0.75, T(3, 1)]),
+    Case("lerp", T(3), T(3, dtype="float16"), 0.5, raises=RuntimeError),
 ]

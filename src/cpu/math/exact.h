@@ -20,6 +20,16 @@ inline V copysign(V magnitude, V sign) {
   return bit_cast<V>(bits_of(abs(magnitude)) | (bits_of(sign) & bits_of(-V{})));
 }
 
+// Unlike `max` and `min`, these give NaN if either argument is NaN.
+template <Vector V>
+inline V maximum(V a, V b) {
+  return a != a ? a : max(a, b);
+}
+template <Vector V>
+inline V minimum(V a, V b) {
+  return a != a ? a : min(a, b);
+}
+
 // Ties go to the even neighbour.
 template <FloatVector V>
 inline V round(V x) {
@@ -75,7 +85,7 @@ inline Integers abs(Integers x) {
 }
 
 // Rounds towards zero.
-inline Integers quotient(Integers x, Integers y) {
+inline Integers trunc_divide(Integers x, Integers y) {
   return lane_by_lane(
       x, y, +[](Signed a, Signed b) -> Signed {
         if (b == 0) fail_zero_division();
@@ -89,6 +99,40 @@ inline Integers fmod(Integers x, Integers y) {
         if (b == 0) fail_zero_division();
         return b == -1 ? 0 : a % b;
       });
+}
+
+template <FloatVector V>
+inline V trunc_divide(V x, V y) {
+  return trunc(x / y);
+}
+
+// Where rounding a quotient down differs from rounding it towards zero.
+template <Vector V>
+inline Mask<V> rounds_further_down(V rest, V divisor) {
+  return (rest != 0) & ((rest < 0) ^ (divisor < 0));
+}
+
+// The remainder that has the sign of y.
+template <Vector V>
+inline V remainder(V x, V y) {
+  const V rest = fmod(x, y);
+  return rounds_further_down(rest, y) ? rest + y : rest;
+}
+
+inline Integers floor_divide(Integers x, Integers y) {
+  const Integers quotient = trunc_divide(x, y);
+  return rounds_further_down(x - quotient * y, y) ? quotient - 1 : quotient;
+}
+
+// It goes by the exact remainder, since x / y may have been rounded up to an integer.
+template <FloatVector V>
+[[gnu::noinline]] V floor_divide(V x, V y) {
+  const V rest = fmod(x, y);
+  const V towards_zero = (x - rest) / y;
+  const V quotient = rounds_further_down(rest, y) ? towards_zero - 1 : towards_zero;
+  const V below = floor(quotient);
+  const V nearest = quotient - below > Element<V>(0.5) ? below + 1 : below;
+  return y == 0 ? x / y : copysign(nearest, x / y);
 }
 
 // A negative power rounds towards zero.

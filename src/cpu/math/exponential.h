@@ -14,7 +14,7 @@ class Exponent {
   explicit Exponent(V x) : shifted_(x + offset) {}
 
   V whole() const { return shifted_ - offset; }
-  // 2^n, which must be a normal number.
+  // 2^n, for n from the lowest normal exponent up to the first that gives infinity.
   V power() const {
     return bit_cast<V>((bits_of(shifted_) - exponent_bias<V>) << fraction_bits<V>);
   }
@@ -37,13 +37,16 @@ inline Floats add_ln2(Floats x, Floats n) {
   return fma(n, splat(3.19461849e-5F), fma(n, splat(0.693115234375F), x));
 }
 
-// e^x = 2^n e^r, where n is the integer nearest to x / ln 2, so that |r| <= ln 2 / 2.
+// e^r for |r| <= ln 2 / 2.
+inline Floats exp_near_zero(Floats r) {
+  return polynomial(r, 1, 1, 0.49999994, 0.16666521, 0.041668277, 0.008368687, 0.0013819822);
+}
+
+// e^x = 2^n e^r, where n is the integer nearest to x / ln 2.
 inline Floats exp(Floats x) {
   x = limited(x, -104, 89);
   const Exponent n(x, log2_e);
-  const Floats r = add_ln2(x, -n.whole());
-  return n.scaled(
-      polynomial(r, 1, 1, 0.49999994, 0.16666521, 0.041668277, 0.008368687, 0.0013819822));
+  return n.scaled(exp_near_zero(add_ln2(x, -n.whole())));
 }
 
 [[gnu::noinline]] inline Doubles exp(Doubles x) {
@@ -60,6 +63,14 @@ inline Floats exp(Floats x) {
                  2.7557268276905696e-06, 2.5100472505694996e-08);
   return n.scaled(fma(fma(odd, r, even), square, r) + 1);
 }
+
+// 1 / (1 + e^-x). The exponential cannot matter where it underflows, which makes it cheaper.
+inline Floats sigmoid(Floats x) {
+  const Floats exponent = limited(-x, -20, 89);
+  const Exponent n(exponent, log2_e);
+  return 1 / fma(exp_near_zero(add_ln2(exponent, -n.whole())), n.power(), splat(1.0F));
+}
+inline Doubles sigmoid(Doubles x) { return 1 / (1 + exp(-x)); }
 
 // 2^r for |r| <= 1/2.
 inline Floats exp2_near_zero(Floats r) {

@@ -1,3 +1,4 @@
 """The layers as plain functions, gathered from one file for each family."""
 
+from glasstorch.nn.functional.activation import *
 from glasstorch.nn.functional.multi_head_attention import *

@@ -1,0 +1,241 @@
+# Powers, logarithms, and the trigonometric and hyperbolic functions.
+
+- op: sqrt(Tensor input) -> Tensor
+  doc: The square root of each element.
+  pointwise: sqrt(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad / (2 * result)}
+
+- op: rsqrt(Tensor input) -> Tensor
+  doc: One over the square root of each element.
+  pointwise: 1 / sqrt(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: -0.5 * grad * (result * result * result)}
+
+- op: pow.tensor(Tensor input, Tensor exponent) -> Tensor
+  doc: Raises each element to its own power.
+  pointwise: pow(input, exponent)
+  dtypes: numbers
+  variants: [function, method, inplace, out]
+  operators: [__pow__, __ipow__]
+  gradient:
+    input: 0 if exponent == 0 else grad * (exponent * pow(input, exponent - 1))
+    exponent: 0 if input == 0 and exponent >= 0 else grad * (result * log(input))
+  node: PowBackward1
+
+- op: pow(Tensor input, Number exponent) -> Tensor
+  doc: Raises each element to one power.
+  check: pow
+  pointwise: uniform_pow(input, exponent)
+  integer: pow(input, exponent)
+  dtypes: numbers
+  variants: [function, method, inplace, out]
+  operators: [__pow__, __ipow__]
+  gradient:
+    input: 0 if exponent == 0 else grad * (exponent * uniform_pow(input, exponent - 1))
+
+- op: pow.number(Number input, Tensor exponent) -> Tensor
+  doc: Raises one number to the power of each element.
+  pointwise: pow(input, exponent)
+  dtypes: numbers
+  variants: [function, out]
+  gradient: {exponent: 0 if input == 0 and exponent >= 0 else grad * (result * log(input))}
+  node: PowBackward2
+
+- op: square(Tensor input) -> Tensor
+  doc: The square of each element.
+  composite: square
+  variants: [function, method, out]
+
+- op: square_(Tensor! input) -> Tensor
+  doc: Squares each element in place.
+  composite: square_in_place
+  variants: [function, method]
+
+- op: float_power(Operand input, Operand exponent) -> Tensor
+  doc: Raises each element to a power, in float64.
+  composite: float_power
+  variants: [function, method, out]
+
+- op: exp(Tensor input) -> Tensor
+  doc: The exponential of each element.
+  pointwise: exp(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * result}
+
+- op: exp2(Tensor input) -> Tensor
+  doc: Two to the power of each element.
+  pointwise: exp2(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * result * 0.6931471805599453}
+
+- op: expm1(Tensor input) -> Tensor
+  doc: The exponential minus one, which is accurate near zero.
+  pointwise: expm1(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * (result + 1)}
+
+- op: ldexp(Tensor input, Tensor other) -> Tensor
+  doc: Multiplies each element by two to the power of `other`.
+  pointwise: input * exp2(other)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * exp2(other), other: grad * result * 0.6931471805599453}
+
+- op: log(Tensor input) -> Tensor
+  doc: The natural logarithm of each element.
+  pointwise: log(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad / input}
+
+- op: log2(Tensor input) -> Tensor
+  doc: The logarithm of each element to base two.
+  pointwise: log2(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad / (input * 0.6931471805599453)}
+
+- op: log10(Tensor input) -> Tensor
+  doc: The logarithm of each element to base ten.
+  pointwise: log10(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad / (input * 2.302585092994046)}
+
+- op: log1p(Tensor input) -> Tensor
+  doc: The logarithm of one plus each element, which is accurate near zero.
+  pointwise: log1p(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad / (input + 1)}
+  node: Log1PBackward0
+
+- op: sin(Tensor input) -> Tensor
+  doc: The sine of each element.
+  pointwise: sin(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * cos(input)}
+
+- op: cos(Tensor input) -> Tensor
+  doc: The cosine of each element.
+  pointwise: cos(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: -grad * sin(input)}
+
+- op: tan(Tensor input) -> Tensor
+  doc: The tangent of each element.
+  pointwise: sin(input) / cos(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * (1 + result * result)}
+
+- op: asin(Tensor input) -> Tensor
+  doc: The inverse sine of each element.
+  let: {side: sqrt((1 - input) * (1 + input))}
+  pointwise: atan2(input, side)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arcsin]
+  gradient: {input: grad / side}
+
+- op: acos(Tensor input) -> Tensor
+  doc: The inverse cosine of each element.
+  let: {side: sqrt((1 - input) * (1 + input))}
+  pointwise: atan2(side, input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arccos]
+  gradient: {input: -grad / side}
+
+- op: atan(Tensor input) -> Tensor
+  doc: The inverse tangent of each element.
+  pointwise: atan2(input, 1)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arctan]
+  gradient: {input: grad / (1 + input * input)}
+
+- op: atan2(Tensor input, Tensor other) -> Tensor
+  doc: The angle of each point whose y is `input` and whose x is `other`.
+  let: {square: input * input + other * other, scale: 0 if square == 0 else 1 / square}
+  pointwise: atan2(input, other)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arctan2]
+  gradient: {input: grad * other * scale, other: -grad * input * scale}
+
+- op: hypot(Tensor input, Tensor other) -> Tensor
+  doc: The length of each vector `(input, other)`.
+  pointwise: hypot(input, other)
+  dtypes: floats
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * (input / result), other: grad * (other / result)}
+
+- op: sinh(Tensor input) -> Tensor
+  doc: The hyperbolic sine of each element.
+  pointwise: sinh(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * cosh(input)}
+
+- op: cosh(Tensor input) -> Tensor
+  doc: The hyperbolic cosine of each element.
+  pointwise: cosh(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * sinh(input)}
+
+- op: tanh(Tensor input) -> Tensor
+  doc: The hyperbolic tangent of each element.
+  pointwise: tanh(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * (1 - result * result)}
+
+- op: asinh(Tensor input) -> Tensor
+  doc: The inverse hyperbolic sine of each element.
+  pointwise: asinh(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arcsinh]
+  gradient: {input: grad / sqrt(input * input + 1)}
+
+- op: acosh(Tensor input) -> Tensor
+  doc: The inverse hyperbolic cosine of each element.
+  pointwise: acosh(input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arccosh]
+  gradient: {input: grad / sqrt(input * input - 1)}
+
+- op: atanh(Tensor input) -> Tensor
+  doc: The inverse hyperbolic tangent of each element.
+  pointwise: copysign(0.5 * log1p(2 * abs(input) / (1 - abs(input))), input)
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  aliases: [arctanh]
+  gradient: {input: grad / (1 - input * input)}
+
+- op: deg2rad(Tensor input) -> Tensor
+  doc: Converts degrees to radians.
+  pointwise: input * 0.017453292519943295
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * 0.017453292519943295}
+  node: Deg2RadBackward0
+
+- op: rad2deg(Tensor input) -> Tensor
+  doc: Converts radians to degrees.
+  pointwise: input * 57.29577951308232
+  dtypes: integers_become_float
+  variants: [function, method, inplace, out]
+  gradient: {input: grad * 57.29577951308232}
+  node: Rad2DegBackward0

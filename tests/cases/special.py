@@ -1,0 +1,28 @@
+"""Cases for ops/special.yaml."""
+
+import functools
+import oracle
+from oracle import ALL, FLOATS, NUMBERS, T
+
+Case = functools.partial(oracle.Case, order=2)
+
+X, ROW = T(3, 37), T(37)
+POSITIVE, CHANCES = T(3, 37, low=1, high=6), T(3, 37, low=0.05, high=0.95)
+BETWEEN_POLES = T(37, low=-2.8, high=-2.2)
+
+CASES = [
+    *(Case(name, X, dtypes=ALL) for name in ["erf", "erfc"]),
+    Case("erfinv", T(3, 37, low=-0.95, high=0.95), dtypes=FLOATS),
+    *(Case(name, POSITIVE, dtypes=NUMBERS) for name in ["lgamma", "digamma"]),
+    *(Case(name, BETWEEN_POLES, dtypes=["float64"]) for name in ["lgamma", "digamma"]),
+    *(Case("polygamma", order, POSITIVE) for order in [0, 1, 3]),
+    Case("polygamma", 2, BETWEEN_POLES, dtypes=["float64"]),
+    Case("polygamma", -1, POSITIVE, raises=RuntimeError),
+    Case("sinc", POSITIVE),
+    Case("logit", CHANCES),
+    Case("logit", CHANCES, 0.25),
+    Case("xlogy", ROW, POSITIVE, dtypes=NUMBERS),
+    Case("xlogy", 2, POSITIVE),
+    Case("xlogy", X, 2.5),
+    *(Case(name, X, ROW, dtypes=FLOATS) for name in ["logaddexp", "logaddexp2"]),
+]
