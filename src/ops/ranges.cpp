@@ -1,0 +1,79 @@
+// The lengths and dtypes of ranges.
+#include "generated/ranges.h"
+
+#include <cmath>
+
+namespace glass {
+namespace {
+
+void check_is_number(DType dtype) {
+  if (dtype == DType::Bool || is_wide_unsigned(dtype) || is_complex(dtype)) fail_unsupported(dtype);
+}
+
+// Exact, even where the distance overflows int64.
+int64_t integer_length(int64_t start, int64_t end, int64_t step) {
+  check(step != 0, ErrorKind::Value, "step must be nonzero, but it is 0 as an integer");
+  const __int128_t length = (__int128_t{end} - start + step - (step > 0 ? 1 : -1)) / step;
+  check(length >= 0 && length <= INT64_MAX, "the range from {} to {} is too long", start, end);
+  return static_cast<int64_t>(length);
+}
+
+}  // namespace
+
+namespace shape {
+
+TensorSpec arange(Scalar start, Scalar end, Scalar step, std::optional<DType> dtype,
+                  std::optional<Device> /*device*/) {
+  const bool any_floating = start.is_floating() || end.is_floating() || step.is_floating();
+  const DType type = dtype.value_or(any_floating ? default_dtype() : DType::Int64);
+  check_is_number(type);
+  const auto first = start.to<double>();
+  const auto bound = end.to<double>();
+  const auto stride = step.to<double>();
+  check(stride > 0 || stride < 0, "step must be nonzero, but it is {}", step);
+  check(std::isfinite(first) && std::isfinite(bound), "unsupported range: {} to {}", start, end);
+  check(stride > 0 ? first <= bound : first >= bound, "a step of {} never leads from {} to {}",
+        step, start, end);
+  if (is_integer(type)) {
+    for (const Scalar& number : {start, end, step}) number.check_fits(DType::Int64);
+  }
+  if (type == DType::Int64) {
+    return {{integer_length(start.to<int64_t>(), end.to<int64_t>(), step.to<int64_t>())}, type};
+  }
+  const double length = std::ceil((bound - first) / stride);
+  check(length < 0x1p63, "the range from {} to {} is too long for a step of {}", start, end, step);
+  return {{static_cast<int64_t>(length)}, type};
+}
+
+TensorSpec linspace(Scalar start, Scalar end, int64_t steps, std::optional<DType> dtype,
+                    std::optional<Device> /*device*/) {
+  const DType type = dtype.value_or(default_dtype());
+  check(steps >= 0, "the number of steps must not be negative, but it is {}", steps);
+  if (steps > 1) check_is_number(type);
+  start.check_fits(type);
+  end.check_fits(type);
+  return {{steps}, type};
+}
+
+TensorSpec logspace(Scalar start, Scalar end, int64_t steps, double /*base*/,
+                    std::optional<DType> dtype, std::optional<Device> device) {
+  return linspace(start, end, steps, dtype, device);
+}
+
+TensorSpec eye(int64_t n, std::optional<int64_t> m, std::optional<DType> dtype,
+               std::optional<Device> /*device*/) {
+  const int64_t columns = m.value_or(n);
+  check(n >= 0 && columns >= 0, "a matrix cannot have {} rows and {} columns", n, columns);
+  return {{n, columns}, dtype.value_or(default_dtype())};
+}
+
+}  // namespace shape
+
+namespace composite {
+
+Tensor arange_from_zero(Scalar end, std::optional<DType> dtype, std::optional<Device> device) {
+  return ops::arange(0, end, 1, dtype, device);
+}
+
+}  // namespace composite
+}  // namespace glass
