@@ -1,5 +1,6 @@
 // The extension module glasstorch._C.
 #include "bindings/bindings.h"
+#include "bindings/generator.h"
 #include "cpu/isa.h"
 
 NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
@@ -15,6 +16,7 @@ NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
   bind_storage(module);
   bind_numpy(module);
   bind_python_data(module);
+  bind_generator(module);
   bind_nodes(module);
   bind_python_function(module);
   bind_autograd(module);

@@ -15,7 +15,9 @@ from glasstorch._version import __version__
 # The order matters: a later module may wrap an op under the op's own name.
 from glasstorch._C import *
 from glasstorch._C import (
+    Generator,
     can_cast,
+    default_generator,
     get_default_device,
     get_default_dtype,
     get_num_threads,
@@ -36,6 +38,7 @@ from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
 from glasstorch._printing import set_printoptions
 from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from glasstorch.random import *
 
 newaxis = None
 

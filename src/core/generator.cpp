@@ -1,6 +1,7 @@
 // Seeding, stepping and saving the Mersenne Twister.
 #include "core/generator.h"
 
+#include <pthread.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -123,6 +124,11 @@ Generator::Lock::Lock(Generator* generator)
 
 Generator& default_generator() {
   static Generator generator(entropy());
+  // A child that was forked in the middle of another thread's draw could never take the lock.
+  static std::optional<Generator::Lock> held_over_fork;
+  constexpr auto release = [] { held_over_fork.reset(); };
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { held_over_fork.emplace(generator); }, release, release);
   return generator;
 }
 
