@@ -1,4 +1,5 @@
 """The layers as plain functions, gathered from one file for each family."""
 
 from glasstorch.nn.functional.activation import *
+from glasstorch.nn.functional.dropout import *
 from glasstorch.nn.functional.multi_head_attention import *
