@@ -1,6 +1,7 @@
 """Tools that work on whole modules and their parameters."""
 
 from glasstorch.nn.utils import rnn as rnn
+from glasstorch.nn.utils.clip_grad import *
 from glasstorch.nn.utils.convert_parameters import parameters_to_vector as parameters_to_vector
 from glasstorch.nn.utils.convert_parameters import vector_to_parameters as vector_to_parameters
 from glasstorch.nn.utils.spectral_norm import remove_spectral_norm as remove_spectral_norm

@@ -1,0 +1,26 @@
+# tests/test_optim.py covers the options, over several steps.
+from oracle import FLOATS, Case, T
+
+PARAMETERS = [T(3, 37, grad=False), T(grad=False)]
+
+
+def with_gradients(params, grads):
+    for parameter, grad in zip(params, grads, strict=True):
+        parameter.grad = grad
+    return params
+
+
+def step(torch, params, grads, kind):
+    getattr(torch.optim, kind)(with_gradients(params, grads), lr=0.1, weight_decay=0.5).step()
+    return params
+
+
+def clip(torch, params, grads):
+    return torch.nn.utils.clip_grad_norm_(with_gradients(params, grads), 1.5)
+
+
+CASES = [
+    Case(step, PARAMETERS, PARAMETERS, "SGD", dtypes=FLOATS),
+    Case(step, PARAMETERS, PARAMETERS, "AdamW", dtypes=FLOATS, meta=False),
+    Case(clip, PARAMETERS, PARAMETERS, dtypes=FLOATS),
+]
