@@ -1,6 +1,7 @@
 // The extension module glasstorch._C.
 #include "bindings/bindings.h"
 #include "bindings/generator.h"
+#include "bindings/module_lookup.h"
 #include "cpu/isa.h"
 
 NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
@@ -13,6 +14,7 @@ NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
   bind_tensor(module);
   bind_ops(module);
   bind_overrides(module);
+  bind_module_lookup(module);
   bind_storage(module);
   bind_numpy(module);
   bind_python_data(module);

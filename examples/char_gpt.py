@@ -80,7 +80,8 @@ def read_text(path: Path | None, context: int) -> str:
         sys.exit(f"{path} is empty")
     if len(text) <= context:
         sys.exit(
-            f"the text is too short: it has {len(text)} characters, and --context {context} needs {context + 1}"
+            f"the text is too short: it has {len(text)} characters, "
+            f"and --context {context} needs {context + 1}"
         )
     return text
 

@@ -1,4 +1,4 @@
-"""The `glasstorch` command, which runs a program as Python would, with `torch` meaning glasstorch."""
+"""The `glasstorch` command: runs a program as Python would, with `torch` meaning glasstorch."""
 
 from __future__ import annotations
 

@@ -8,10 +8,13 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import glasstorch
-from glasstorch import Generator, Tensor, no_grad
+from glasstorch import Tensor, no_grad
+
+if TYPE_CHECKING:
+    from glasstorch import Generator
 
 _GAINS = {
     **dict.fromkeys(["linear", "sigmoid", "conv1d", "conv2d", "conv3d"], 1),
@@ -23,7 +26,7 @@ _GAINS = {
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
-    """The factor that makes up for the variance a nonlinearity removes. `param` is a leaky slope."""
+    """The factor that makes up for the variance a nonlinearity removes. `param` is a slope."""
     if nonlinearity == "leaky_relu":
         slope = 0.01 if param is None else param
         if isinstance(slope, bool) or not isinstance(slope, int | float):

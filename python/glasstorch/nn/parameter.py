@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import glasstorch
 from glasstorch import Tensor
@@ -24,7 +24,7 @@ class Parameter(Tensor, metaclass=_ParameterType):
     """A tensor that a module learns. It shares memory with `data` and starts a new history."""
 
     # Results of ops on a parameter are plain tensors.
-    __torch_function__ = glasstorch._C._disabled_torch_function_impl
+    __torch_function__: Any = glasstorch._C._disabled_torch_function_impl
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         if data is None:
@@ -35,7 +35,7 @@ class Parameter(Tensor, metaclass=_ParameterType):
             return Tensor._make_subclass(cls, data, requires_grad)
         flagged: Any = data.detach().requires_grad_(requires_grad)
         flagged._is_param = True
-        return flagged
+        return cast(Self, flagged)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = type(self)(self.data.clone(), self.requires_grad)
@@ -64,7 +64,7 @@ class _BufferType(type(Tensor)):  # type: ignore[misc]
 class Buffer(Tensor, metaclass=_BufferType):
     """State that a module keeps but does not learn; `persistent` puts it in the state dict."""
 
-    __torch_function__ = glasstorch._C._disabled_torch_function_impl
+    __torch_function__: Any = glasstorch._C._disabled_torch_function_impl
     persistent: bool
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Self:
@@ -73,4 +73,4 @@ class Buffer(Tensor, metaclass=_BufferType):
         flagged: Any = data.detach().requires_grad_(data.requires_grad)
         flagged._is_buffer = True
         flagged.persistent = persistent
-        return flagged
+        return cast(Self, flagged)

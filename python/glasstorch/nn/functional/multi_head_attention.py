@@ -113,7 +113,8 @@ def _check_inputs(
         problem = "key and value must have the same length and batch size"
     elif query.dim() == 3 and query.shape[batch] != key.shape[batch]:
         raise RuntimeError(
-            f"multi-head attention: query has batch size {query.shape[batch]}, but key has {key.shape[batch]}"
+            f"multi-head attention: query has batch size {query.shape[batch]}, "
+            f"but key has {key.shape[batch]}"
         )
     else:
         return
@@ -153,14 +154,16 @@ def _combine_masks(
         allowed = [(queries, keys), (batch * heads, queries, keys)]
         if attn_mask.shape not in allowed:
             raise RuntimeError(
-                f"multi-head attention: attn_mask has shape {tuple(attn_mask.shape)}, but should be {allowed[0]} or {allowed[1]}"
+                f"multi-head attention: attn_mask has shape {tuple(attn_mask.shape)}, "
+                f"but should be {allowed[0]} or {allowed[1]}"
             )
         mask = _additive("attn_mask", attn_mask, q)
         mask = mask if mask.dim() == 2 else mask.unflatten(0, (batch, heads))
     if padding_mask is not None:
         if padding_mask.shape != (batch, keys) and (batch, *padding_mask.shape) != (1, keys):
             raise AssertionError(
-                f"multi-head attention: key_padding_mask has shape {tuple(padding_mask.shape)}, but should be {(batch, keys)}"
+                f"multi-head attention: key_padding_mask has shape {tuple(padding_mask.shape)}, "
+                f"but should be {(batch, keys)}"
             )
         padding = _additive("key_padding_mask", padding_mask, q).reshape(batch, 1, 1, keys)
         mask = padding if mask is None else mask + padding

@@ -118,7 +118,7 @@ class ModuleCall:
         return add_hook(self._forward_hooks, hook, prepend, options)
 
     def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        """Call `hook(module, grad_output)` as gradients reach the outputs; a result replaces them."""
+        """Call `hook(module, grad_output)` before its backward; a result replaces them."""
         return add_hook(self._backward_pre_hooks, hook, prepend)
 
     def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:

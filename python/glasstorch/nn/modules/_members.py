@@ -10,7 +10,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from glasstorch import Tensor
+from glasstorch import _C, Tensor
 from glasstorch.nn.parameter import Buffer, Parameter
 from glasstorch.utils.hooks import RemovableHandle
 
@@ -130,6 +130,12 @@ class ModuleMembers:
         self.__dict__[table][name] = value
 
     # Members as attributes
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        lookup: tuple[object, object] = cls.__getattribute__, cls.__getattr__
+        if lookup == (object.__getattribute__, _plain_getattr):
+            _C._use_member_lookup(cls)  # The same search as below: see bindings/module_lookup.cpp.
 
     def __getattr__(self, name: str) -> Any:
         attributes = self.__dict__
@@ -314,3 +320,7 @@ class ModuleMembers:
             child.apply(fn)
         fn(cast("Module", self))
         return self
+
+
+# Kept apart from the class, where a program may replace it.
+_plain_getattr = ModuleMembers.__getattr__

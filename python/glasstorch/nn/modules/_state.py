@@ -7,7 +7,7 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import glasstorch
 from glasstorch import Tensor
@@ -99,7 +99,7 @@ class ModuleState(ModuleMembers):
         for hook in self._state_dict_hooks.values():
             if (replacement := hook(self, destination, prefix, metadata)) is not None:
                 destination = replacement
-        return destination
+        return cast(dict[str, Any], destination)
 
     def _save_to_state_dict(
         self, destination: dict[str, Any], prefix: str, keep_vars: bool
@@ -235,7 +235,7 @@ class ModuleState(ModuleMembers):
         return None
 
     def register_load_state_dict_pre_hook(self, hook: Hook) -> RemovableHandle:
-        """Call `hook(module, ...)` with the arguments of `_load_from_state_dict`, before it reads."""
+        """Call `hook(module, ...)` before `_load_from_state_dict`, with its arguments."""
         return self._register_load_state_dict_pre_hook(hook, with_module=True)
 
     def _register_load_state_dict_pre_hook(

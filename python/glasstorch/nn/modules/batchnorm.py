@@ -70,7 +70,8 @@ class _NormBase(Module):
         if input.dim() not in self._input_dims:
             expected = " or ".join(f"{count}D" for count in self._input_dims)
             raise ValueError(
-                f"{type(self).__name__}: expected {expected} input (got {input.dim()}D input, of shape {list(input.shape)})"
+                f"{type(self).__name__}: expected {expected} input (got {input.dim()}D input, "
+                f"of shape {list(input.shape)})"
             )
 
     def extra_repr(self) -> str:

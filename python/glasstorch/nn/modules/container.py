@@ -23,6 +23,10 @@ def _position(container: Any, index: SupportsIndex) -> int:
     return position % length
 
 
+def _numbered(modules: Iterable[Module]) -> dict[str, Module]:
+    return {str(position): module for position, module in enumerate(modules)}
+
+
 def _pairs(items: Any) -> list[tuple[str, Any]]:
     """The entries of a mapping, or of an iterable of pairs."""
     if isinstance(items, Mapping | _Keyed):
@@ -43,7 +47,7 @@ class _ModuleSequence(Module):
         return list(self._modules)[_position(self, index)]
 
     def _renumber(self, modules: list[Module]) -> None:
-        self._modules = {str(position): module for position, module in enumerate(modules)}
+        self._modules = _numbered(modules)
 
     def __setitem__(self, index: int, module: Module) -> None:
         setattr(self, self._name_at(index), module)
@@ -96,8 +100,8 @@ class Sequential(_ModuleSequence):
     def __init__(self, *args: Any) -> None:
         super().__init__()
         is_named = len(args) == 1 and isinstance(args[0], OrderedDict)
-        for name, module in args[0].items() if is_named else enumerate(args):
-            self.add_module(name if is_named else str(name), module)
+        for name, module in args[0].items() if is_named else _numbered(args).items():
+            self.add_module(name, module)
 
     def forward(self, input: Any) -> Any:
         for module in self:
@@ -161,6 +165,7 @@ class ModuleList(_ModuleSequence):
 class _Keyed(Module):
     """What the two dicts share, written over their item access and `keys`."""
 
+    keys: Callable[..., KeysView[str]]
     __getitem__: Callable[..., Any]
     __setitem__: Callable[..., None]
     __delitem__: Callable[..., None]
@@ -327,7 +332,7 @@ class ParameterDict(_Keyed):
 
     def get(self, key: str, default: Any = None) -> Any:
         """The value for `key`, or `default` if there is none."""
-        return self[key] if key in self else default
+        return self[key] if key in self._keys else default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
         """The value for `key`, after storing `default` if there was none."""

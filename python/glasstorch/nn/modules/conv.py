@@ -201,7 +201,8 @@ class _ConvTransposeNd(_ConvNd):
         name = type(self).__name__
         if len(output_size) not in (num_spatial_dims, input.dim()):
             raise ValueError(
-                f"{name}: output_size must have {num_spatial_dims} or {input.dim()} elements, got {list(output_size)}"
+                f"{name}: output_size must have {num_spatial_dims} or {input.dim()} elements, "
+                f"got {list(output_size)}"
             )
         extra = []
         for dim in range(-num_spatial_dims, 0):
@@ -210,7 +211,8 @@ class _ConvTransposeNd(_ConvNd):
             if not 0 <= output_size[dim] - smallest < stride[dim]:
                 raise ValueError(
                     f"{name}: requested an output size of {list(output_size)}, but for an input of "
-                    f"{list(input.shape)} dimension {dim} can be {smallest} to {smallest + stride[dim] - 1}"
+                    f"{list(input.shape)} dimension {dim} can be {smallest} to "
+                    f"{smallest + stride[dim] - 1}"
                 )
             extra.append(output_size[dim] - smallest)
         return tuple(extra)

@@ -36,7 +36,10 @@ class _InstanceNorm(_NormBase):
         is_batched = input.dim() == self._input_dims[-1]
         batch = input if is_batched else input.unsqueeze(0)
         if batch.shape[1] != self.num_features:
-            problem = f"{type(self).__name__}: the input has {batch.shape[1]} channels, but num_features is {self.num_features}"
+            problem = (
+                f"{type(self).__name__}: the input has {batch.shape[1]} channels, "
+                f"but num_features is {self.num_features}"
+            )
             if self.affine:
                 raise ValueError(problem)
             warnings.warn(problem, stacklevel=3)

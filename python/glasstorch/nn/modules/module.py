@@ -76,7 +76,7 @@ def _addindent(text: str, spaces: int) -> str:
 
 
 class Module(ModuleCall, ModuleState):
-    """A function with state. Assign parameters and other modules as attributes; define `forward`."""
+    """A function with state. Assign parameters and modules as attributes; define `forward`."""
 
     training: bool
     call_super_init: bool = False

@@ -39,7 +39,8 @@ class Embedding(Module):
         shape = (num_embeddings, embedding_dim)
         if padding_idx and not -num_embeddings <= padding_idx < num_embeddings:
             raise AssertionError(
-                f"Embedding: padding_idx {padding_idx} must be within num_embeddings {num_embeddings}"
+                "Embedding: "
+                f"padding_idx {padding_idx} must be within num_embeddings {num_embeddings}"
             )
         if _weight is not None and _weight.shape != shape:
             raise AssertionError(

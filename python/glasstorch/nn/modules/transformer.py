@@ -56,6 +56,9 @@ class _TransformerLayer(Module):
     """Attention blocks and then a feed-forward block, each with a norm and a residual path."""
 
     _attentions: ClassVar[tuple[str, ...]]
+    dropout1: Activation
+    dropout2: Activation
+    dropout3: Activation
 
     def __init__(
         self,
@@ -79,7 +82,7 @@ class _TransformerLayer(Module):
             )
         self.linear1 = Linear(d_model, dim_feedforward, **common)
         self.dropout = Dropout(dropout)
-        self.linear2 = Linear(dim_feedforward, d_model, **common)
+        self.linear2: Activation = Linear(dim_feedforward, d_model, **common)
         blocks = range(1, len(self._attentions) + 2)
         for block in blocks:
             self.add_module(f"norm{block}", LayerNorm(d_model, layer_norm_eps, **common))
@@ -120,7 +123,8 @@ def _attend(
     is_causal: bool,
 ) -> Tensor:
     masks = {"attn_mask": mask, "key_padding_mask": padding, "is_causal": is_causal}
-    return attention(x, source, source, need_weights=False, **masks)[0]
+    attended: Tensor = attention(x, source, source, need_weights=False, **masks)[0]
+    return attended
 
 
 class TransformerEncoderLayer(_TransformerLayer):
@@ -199,7 +203,7 @@ class TransformerEncoder(Module):
         super().__init__()
         self.layers = _get_clones(encoder_layer, num_layers)
         self.num_layers = num_layers
-        self.norm = norm
+        self.norm: Activation | None = norm
         self.enable_nested_tensor = enable_nested_tensor
         self.mask_check = mask_check
 
@@ -225,7 +229,7 @@ class TransformerDecoder(Module):
         super().__init__()
         self.layers = _get_clones(decoder_layer, num_layers)
         self.num_layers = num_layers
-        self.norm = norm
+        self.norm: Activation | None = norm
 
     def forward(
         self,
@@ -281,9 +285,7 @@ class Transformer(Module):
         sizes = d_model, nhead, dim_feedforward
         options = dropout, activation, layer_norm_eps, batch_first, norm_first, bias, device, dtype
 
-        def stack(
-            kind: Callable[..., Module], layer: type[_TransformerLayer], count: int
-        ) -> Module:
+        def stack(kind: Callable[..., Module], layer: Callable[..., Module], count: int) -> Module:
             norm = LayerNorm(d_model, layer_norm_eps, True, bias, device, dtype)
             return kind(layer(*sizes, *options), count, norm)
 
@@ -292,7 +294,7 @@ class Transformer(Module):
         if custom_decoder is None:
             custom_decoder = stack(TransformerDecoder, TransformerDecoderLayer, num_decoder_layers)
         self.encoder = custom_encoder
-        self.decoder = custom_decoder
+        self.decoder: Callable[..., Tensor] = custom_decoder
         self._reset_parameters()
 
     def _reset_parameters(self) -> None:

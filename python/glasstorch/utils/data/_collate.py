@@ -82,12 +82,14 @@ def default_collate(batch: Any) -> Any:
     if isinstance(first, Sequence):
         if len(lengths := set(map(len, batch))) > 1:
             raise RuntimeError(
-                f"each element in list of batch should be of equal size, got sizes {sorted(lengths)}"
+                "each element in list of batch should be of equal size, "
+                f"got sizes {sorted(lengths)}"
             )
         return _sequence_like(
             first, [default_collate(column) for column in zip(*batch, strict=True)]
         )
     found = f"an array of {first.dtype}" if _is_numpy(first, "ndarray") else type(first)
     raise TypeError(
-        f"default_collate: batch must contain tensors, numpy arrays, numbers, dicts or lists; found {found}"
+        "default_collate: batch must contain tensors, numpy arrays, numbers, "
+        f"dicts or lists; found {found}"
     )

@@ -96,16 +96,19 @@ class DataLoader(Generic[T_co]):
             ),
             (
                 num_workers == 0 and (worker_options or persistent_workers),
-                "prefetch_factor, persistent_workers and multiprocessing_context need num_workers > 0",
+                "prefetch_factor, "
+                "persistent_workers and multiprocessing_context need num_workers > 0",
             ),
             (
                 is_stream and (has_order or batch_sampler is not None),
-                "an IterableDataset has no indices, so it takes no shuffle, sampler or batch_sampler",
+                "an IterableDataset has no indices, so it takes no shuffle, "
+                "sampler or batch_sampler",
             ),
             (shuffle and sampler is not None, "sampler is mutually exclusive with shuffle"),
             (
                 batch_sampler is not None and (has_order or batch_size != 1 or drop_last),
-                "batch_sampler is mutually exclusive with batch_size, shuffle, sampler and drop_last",
+                "batch_sampler is mutually exclusive with batch_size, shuffle, "
+                "sampler and drop_last",
             ),
             (batch_size is None and drop_last, "drop_last needs a batch_size"),
         )

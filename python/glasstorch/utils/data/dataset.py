@@ -114,7 +114,8 @@ class ConcatDataset(Dataset[T_co]):
         position = idx % len(self)
         which = bisect_right(self.cumulative_sizes, position)
         start = self.cumulative_sizes[which - 1] if which else 0
-        return self.datasets[which][position - start]
+        sample: T_co = self.datasets[which][position - start]
+        return sample
 
 
 class ChainDataset(IterableDataset[Any]):
