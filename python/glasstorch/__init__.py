@@ -36,6 +36,7 @@ from glasstorch._creation import *
 from glasstorch._functions import *
 from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
+from glasstorch._matmul import *
 from glasstorch._printing import set_printoptions
 from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from glasstorch.random import *

@@ -4,14 +4,11 @@
 
 #include "core/allocator.h"
 #include "core/parallel.h"
-#include "cpu/simd_math.h"
+#include "cpu/vectorized/attention_weights.h"
 #include "cpu/vectorized/gemm.h"
 
 namespace glass::cpu {
 namespace {
-
-using simd::lanes;
-using simd::Vec;
 
 template <class T>
 using Products = GemmKernels<this_isa, T>;
@@ -26,22 +23,6 @@ constexpr int64_t few_queries = 4;
 
 template <class T>
 constexpr T minus_infinity = -__builtin_inff();
-
-// e^x for x <= 0. It is simd::exp without the care for overflow and for subnormal results, which
-// would only slow down the product that follows.
-inline simd::Floats weight_of(simd::Floats x) {
-  using simd::splat;
-  x = simd::max(splat(-88.0F), x);
-  const simd::Floats rounder =
-      splat(0x1.8p23F + 127);  // leaves the biased exponent in the low bits
-  const simd::Floats shifted = simd::fma(x, splat(1.44269504F), rounder);
-  const simd::Floats n = shifted - rounder;
-  const simd::Floats r =
-      simd::fma(n, splat(-3.19461849e-5F), simd::fma(n, splat(-0.693115234375F), x));
-  return simd::polynomial(r, 1, 1, 0.5, 0.16666576, 0.041666467, 0.008363175, 0.0013933644) *
-         simd::bit_cast<simd::Floats>(simd::bit_cast<Vec<unsigned>>(shifted) << 23);
-}
-inline simd::Doubles weight_of(simd::Doubles x) { return simd::exp(x); }
 
 // The range of keys that is being worked on.
 struct KeyBlock {
@@ -114,6 +95,26 @@ Gemm<T> scores_product(const Attention<T>& attention, int64_t batch, QueryBlock 
           .c = {scores, score_stride},
           .addend = attention.mask.of(batch, queries.head, queries.first).from(0, keys.first),
           .alpha = attention.scale};
+}
+
+template <class T>
+RowDropout<T> dropout_of(const Attention<T>& attention, int64_t batch, QueryBlock queries,
+                         int64_t row) {
+  const int64_t head = batch * attention.key_heads * attention.group + queries.head;
+  return {attention.dropout, head * attention.queries + queries.first + row};
+}
+
+// Applies dropout to a block of weights, or to their gradient.
+template <class T>
+void drop(const Attention<T>& attention, int64_t batch, QueryBlock queries, KeyBlock keys,
+          T* weights) {
+  if (attention.dropout.probability == 0) return;
+  for (int64_t row = 0; row < queries.count; ++row, weights += score_stride) {
+    const RowDropout<T> dropout = dropout_of(attention, batch, queries, row);
+    for (int64_t i = 0; i < queries.visible; i += lanes<T>) {
+      simd::store(weights + i, simd::load(weights + i) * dropout.factors(keys.first + i));
+    }
+  }
 }
 
 // Hides what each query must not see, up to the end of the last vector.
@@ -210,6 +211,7 @@ void forward_share(const Attention<T>& attention, const Share& share) {
       const Matrix<T> statistics =
           attention.statistics.of(share.batch, queries.head, queries.first);
       weigh_scores(queries, keys.first == 0, scores, statistics, output, attention.value_width);
+      drop(attention, share.batch, queries, keys, scores);
       const Gemm<T> mixing{.rows = queries.count,
                            .columns = attention.value_width,
                            .depth = queries.visible,
@@ -339,8 +341,10 @@ void backward_share(const Attention<T>& attention, const AttentionGradients<T>& 
                               .a = rows_of(gradients.output),
                               .b = value_columns,
                               .c = {score_gradient, score_stride}});
+      drop(attention, share.batch, queries, keys, score_gradient);
       differentiate_softmax(attention, share.batch, queries, rows_of(gradients.output), weights,
                             score_gradient);
+      drop(attention, share.batch, queries, keys, weights);
       add_to_keys(value_sums, weights, rows_of(gradients.output), value_width);
       add_to_keys(key_sums, score_gradient, rows_of(attention.query), key_width);
       Products<T>::by_panels({.rows = queries.count,
@@ -404,6 +408,19 @@ void AttentionKernels<isa, T>::backward(const Attention<T>& attention,
       add_rows<T>(sums.from(0, attention.key_width),
                   gradients.value.of(share.batch, share.key_head), attention.keys,
                   attention.value_width, true);
+    }
+  });
+}
+
+template <Isa isa, class T>
+void AttentionKernels<isa, T>::dropout_factors(AttentionDropout dropout, int64_t rows, int64_t keys,
+                                               T* factors) {
+  parallel_for(rows, grain_for(keys), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const RowDropout<T> row_dropout(dropout, row);
+      for (int64_t i = 0; i < keys; i += lanes<T>) {
+        simd::store(factors + row * keys + i, row_dropout.factors(i), keys - i);
+      }
     }
   });
 }

@@ -22,6 +22,12 @@ struct Heads {
   }
 };
 
+// Whether a weight is dropped is a hash of the seed and its place, so no mask needs to be stored.
+struct AttentionDropout {
+  double probability = 0;
+  uint64_t seed = 0;
+};
+
 // Every size is at least 1.
 template <class T>
 struct Attention {
@@ -43,6 +49,7 @@ struct Attention {
   // a huge mask value.
   Heads<T> output;
   Heads<T> statistics;
+  AttentionDropout dropout = {};
 };
 
 template <class T>
@@ -57,6 +64,8 @@ template <Isa isa, class T>
 struct AttentionKernels {
   static void forward(const Attention<T>& attention);
   static void backward(const Attention<T>& attention, const AttentionGradients<T>& gradients);
+  // What dropout multiplies each weight by, as one row for each query of each head.
+  static void dropout_factors(AttentionDropout dropout, int64_t rows, int64_t keys, T* factors);
 };
 
 }  // namespace glass::cpu

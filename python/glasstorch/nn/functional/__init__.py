@@ -2,4 +2,5 @@
 
 from glasstorch.nn.functional.activation import *
 from glasstorch.nn.functional.dropout import *
+from glasstorch.nn.functional.linear import *
 from glasstorch.nn.functional.multi_head_attention import *
