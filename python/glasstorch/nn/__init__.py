@@ -1,6 +1,7 @@
 """Neural networks: `Module`, the layers, and their functional forms."""
 
 from glasstorch.nn import functional as functional
+from glasstorch.nn import grad as grad
 from glasstorch.nn import init as init
 from glasstorch.nn import parallel as parallel
 from glasstorch.nn import utils as utils

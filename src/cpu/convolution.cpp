@@ -1,0 +1,115 @@
+// Describes tensors to the kernels in convolution/; see Note [Sources and targets].
+#include "ops/convolution.h"
+
+#include "cpu/convolution/problem.h"
+#include "cpu/copy.h"
+#include "generated/convolution.h"
+
+namespace glass::cpu {
+namespace {
+
+struct Settings {
+  IntList stride;
+  IntList padding;
+  IntList dilation;
+  bool transposed;
+  int64_t groups;
+};
+
+conv::Geometry geometry_of(const Tensor& source, const Tensor& weight, const Tensor& target,
+                           const Settings& settings) {
+  conv::Geometry geometry{.images = source.size(0),
+                          .groups = settings.groups,
+                          .source_channels = source.size(1) / settings.groups,
+                          .target_channels = target.size(1) / settings.groups,
+                          .transposed = settings.transposed};
+  const int64_t axes = source.dim() - 2;
+  for (int64_t axis = 0; axis < axes; ++axis) {
+    geometry.axes[3 - axes + axis] = {
+        source.size(axis + 2),         target.size(axis + 2),
+        weight.size(axis + 2),         along(settings.stride, axis),
+        along(settings.padding, axis), along(settings.dilation, axis)};
+  }
+  return geometry;
+}
+
+// The stride of the spatial dimensions taken as one, or 0 if they cannot be.
+int64_t flat_stride(const Tensor& tensor) {
+  int64_t stride = 1;
+  int64_t count = 1;
+  for (int64_t dim = tensor.dim() - 1; dim >= 2; --dim) {
+    if (tensor.size(dim) == 1) continue;
+    if (count == 1) stride = tensor.stride(dim);
+    if (tensor.stride(dim) != stride * count) return 0;
+    count *= tensor.size(dim);
+  }
+  return stride;
+}
+
+// The tensor itself if its pixels or its channels are adjacent, and otherwise a copy.
+Tensor readable(const Tensor& tensor) {
+  const int64_t stride = flat_stride(tensor);
+  return stride == 1 || (stride > 1 && tensor.stride(1) == 1) ? tensor : contiguous(tensor);
+}
+
+template <class T>
+conv::Images<T> images_of(const Tensor& tensor) {
+  return {tensor.data<T>(), tensor.stride(0), tensor.stride(1), flat_stride(tensor)};
+}
+
+template <class T>
+conv::Weights<T> weights_of(const Tensor& weight, const Settings& settings) {
+  const int64_t source_dim = settings.transposed ? 0 : 1;
+  return {weight.data<T>(), weight.size(0) / settings.groups * weight.stride(0),
+          weight.stride(source_dim), weight.stride(1 - source_dim), flat_stride(weight)};
+}
+
+// The bias is undefined or contiguous. All tensors are readable, and of type T.
+template <class T>
+void convolve(const Tensor& target, const Tensor& source, const Tensor& weight, const Tensor& bias,
+              const Settings& settings) {
+  conv::compute(conv::Convolution<T>{
+      geometry_of(source, weight, target, settings), images_of<const T>(source),
+      weights_of<const T>(weight, settings), bias.data_or_null<T>(), images_of<T>(target)});
+}
+
+}  // namespace
+
+void convolution(const Tensor& result, const Tensor& input, const Tensor& weight,
+                 const Tensor& bias, IntList stride, IntList padding, IntList dilation,
+                 bool transposed, IntList /*output_padding*/, int64_t groups) {
+  const Settings settings{stride, padding, dilation, transposed, groups};
+  const DType dtype = compute_dtype(result.dtype());
+  const Tensor target = result.dtype() == dtype ? result : Tensor::empty(result.sizes(), dtype);
+  visit_compute(dtype, [&]<class T>() {
+    convolve<T>(target, readable(converted(input, dtype)), readable(converted(weight, dtype)),
+                contiguous(bias, dtype), settings);
+  });
+  if (!target.is(result)) copy_elements(result, target);
+}
+
+void convolution_input_backward(const Tensor& result, const Tensor& grad_output,
+                                const Tensor& weight, IntList /*size*/,
+                                MemoryFormat /*memory_format*/, IntList stride, IntList padding,
+                                IntList dilation, bool transposed, int64_t groups) {
+  if (grad_output.numel() == 0) return fill_elements(result, 0);
+  convolution(result, grad_output, weight, {}, stride, padding, dilation, !transposed, {}, groups);
+}
+
+void convolution_weight_backward(const Tensor& result, const Tensor& grad_output,
+                                 const Tensor& input, IntList /*size*/,
+                                 MemoryFormat /*memory_format*/, IntList stride, IntList padding,
+                                 IntList dilation, bool transposed, int64_t groups) {
+  if (grad_output.numel() == 0 || input.numel() == 0) return fill_elements(result, 0);
+  // A transposed convolution shares its weights with the ordinary one that runs the other way.
+  const Tensor source = readable(transposed ? grad_output : input);
+  const Tensor target = readable(transposed ? input : grad_output);
+  const Settings settings{stride, padding, dilation, false, groups};
+  visit_float(result.dtype(), [&]<class T>() {
+    conv::compute(conv::WeightGradient<T>{geometry_of(source, result, target, settings),
+                                          images_of<const T>(source), images_of<const T>(target),
+                                          weights_of<T>(result, settings)});
+  });
+}
+
+}  // namespace glass::cpu

@@ -1,0 +1,34 @@
+// The ways to compute a convolution. Each has a file of its own, and paths.cpp chooses among them.
+#pragma once
+
+#include "cpu/convolution/problem.h"
+#include "cpu/convolution/stencil.h"
+
+namespace glass::cpu::conv {
+
+// Any convolution.
+template <class T>
+void direct(const Convolution<T>& problem, const Stencil& stencil);
+template <class T>
+void direct(const WeightGradient<T>& problem, const Stencil& stencil);
+
+// One source and one target channel in each group.
+template <class T>
+void depthwise(const Convolution<T>& problem, const Stencil& stencil);
+template <class T>
+void depthwise(const WeightGradient<T>& problem, const Stencil& stencil);
+
+// One group, and a 3x3 or 5x5 kernel with neither stride nor dilation. Returns whether the result
+// is finite; if not, it has spread infinities and NaNs to places where they do not belong.
+bool winograd(const Convolution<float>& problem);
+bool winograd(const WeightGradient<float>& problem);
+
+// One group, a kernel of one tap, and neither stride nor padding.
+template <class T>
+void pointwise(const Convolution<T>& problem);
+
+// One group. It is meant for very few target channels.
+template <class T>
+void narrow(const Convolution<T>& problem, const Stencil& stencil);
+
+}  // namespace glass::cpu::conv

@@ -1,0 +1,191 @@
+// The transforms of Note [Winograd], for the points 0, a, -a, b, -b and infinity.
+#include <cstdint>
+
+#include "cpu/convolution/loops.h"
+#include "cpu/simd.h"
+
+namespace glass::cpu::conv {
+namespace {
+
+using simd::Floats;
+
+// Points whose product is near 1 keep all powers moderate. These round several times less than
+// the textbook's 1 and 2, and their powers are exact in binary.
+constexpr double a = 0.625;
+constexpr double b = 1.5;
+
+constexpr double power(double base, int exponent) {
+  return exponent == 0 ? 1 : base * power(base, exponent - 1);
+}
+
+[[gnu::always_inline]] inline Floats times(double factor, Floats x) {
+  return static_cast<float>(factor) * x;
+}
+
+// factor * x + y
+[[gnu::always_inline]] inline Floats times_plus(double factor, Floats x, Floats y) {
+  return simd::fma(simd::splat(static_cast<float>(factor)), x, y);
+}
+
+// The values at the points of the polynomial with these coefficients.
+template <int Size>
+struct Evaluate {
+  static constexpr int inputs = Size;
+  static constexpr int outputs = 6;
+
+  [[gnu::always_inline]] static void at_pair(double point, const Floats* in, Floats* out) {
+    Floats even = in[0];
+    Floats odd = in[1];
+    if constexpr (Size > 2) even = times_plus(point * point, in[2], even);
+    if constexpr (Size > 3) odd = times_plus(point * point, in[3], odd);
+    if constexpr (Size > 4) even = times_plus(point * point * point * point, in[4], even);
+    out[0] = times_plus(point, odd, even);
+    out[1] = times_plus(-point, odd, even);
+  }
+
+  [[gnu::always_inline]] static void apply(const Floats* in, Floats* out) {
+    out[0] = in[0];
+    at_pair(a, in, out + 1);
+    at_pair(b, in, out + 3);
+    out[5] = in[Size - 1];
+  }
+};
+
+// The transpose of Evaluate.
+template <int Size>
+struct Collect {
+  static constexpr int inputs = 6;
+  static constexpr int outputs = Size;
+
+  [[gnu::always_inline]] static void apply(const Floats* in, Floats* out) {
+    constexpr double powers_of_a[] = {1, a, power(a, 2), power(a, 3), power(a, 4)};
+    constexpr double powers_of_b[] = {1, b, power(b, 2), power(b, 3), power(b, 4)};
+    const Floats at_a[2] = {in[1] + in[2], in[1] - in[2]};
+    const Floats at_b[2] = {in[3] + in[4], in[3] - in[4]};
+    out[0] = at_a[0] + at_b[0] + in[0];
+#pragma GCC unroll 4
+    for (int k = 1; k < Size; ++k) {
+      const Floats rest = k == Size - 1 ? times_plus(powers_of_b[k], at_b[k % 2], in[5])
+                                        : times(powers_of_b[k], at_b[k % 2]);
+      out[k] = times_plus(powers_of_a[k], at_a[k % 2], rest);
+    }
+  }
+};
+
+// The polynomial that is 1 at `point` and 0 at the other finite points is
+// x (x + point) (x^2 - other^2) times this.
+constexpr double scale_for(double point, double other) {
+  return 1 / (2 * point * point * (point * point - other * other));
+}
+// (x^2 - a^2) (x^2 - b^2) = x^4 - sum x^2 + product serves for 0 and for infinity.
+constexpr double sum = a * a + b * b;
+constexpr double product = a * a * b * b;
+
+// The coefficients of the polynomial with these values at the points.
+struct Interpolate {
+  static constexpr int inputs = 6;
+  static constexpr int outputs = 6;
+
+  [[gnu::always_inline]] static void apply(const Floats* in, Floats* out) {
+    const Floats even_a = times(scale_for(a, b), in[1] + in[2]);
+    const Floats even_b = times(scale_for(b, a), in[3] + in[4]);
+    const Floats odd_a = times(scale_for(a, b) * a, in[1] - in[2]);
+    const Floats odd_b = times(scale_for(b, a) * b, in[3] - in[4]);
+    out[0] = in[0];
+    out[1] = times_plus(-b * b, odd_a, times_plus(-a * a, odd_b, times(product, in[5])));
+    out[2] = times_plus(-b * b, even_a, times_plus(-a * a, even_b, times(-sum / product, in[0])));
+    out[3] = times_plus(-sum, in[5], odd_a + odd_b);
+    out[4] = times_plus(1 / product, in[0], even_a + even_b);
+    out[5] = in[5];
+  }
+};
+
+// The transpose of Interpolate.
+struct Spread {
+  static constexpr int inputs = 6;
+  static constexpr int outputs = 6;
+
+  [[gnu::always_inline]] static void at_pair(double point, double other, const Floats* in,
+                                             Floats* out) {
+    const double scale = scale_for(point, other);
+    const Floats even = times(scale, times_plus(-other * other, in[2], in[4]));
+    const Floats odd = times_plus(-other * other, in[1], in[3]);
+    out[0] = times_plus(scale * point, odd, even);
+    out[1] = times_plus(-scale * point, odd, even);
+  }
+
+  [[gnu::always_inline]] static void apply(const Floats* in, Floats* out) {
+    out[0] = times_plus(1 / product, in[4], times_plus(-sum / product, in[2], in[0]));
+    at_pair(a, b, in, out + 1);
+    at_pair(b, a, in, out + 3);
+    out[5] = times_plus(product, in[1], times_plus(-sum, in[3], in[5]));
+  }
+};
+
+// Applies the transform down the columns of a square, and then along its rows.
+template <class Transform, class Load, class Store>
+[[gnu::always_inline]] inline void transform_square(const Load& load, const Store& store) {
+  constexpr int inputs = Transform::inputs;
+  constexpr int outputs = Transform::outputs;
+  Floats columns[inputs][outputs];
+  Floats in[inputs];
+  Floats out[outputs];
+#pragma GCC unroll 6
+  for (int x = 0; x < inputs; ++x) {
+#pragma GCC unroll 6
+    for (int y = 0; y < inputs; ++y) in[y] = load(y * inputs + x);
+    Transform::apply(in, columns[x]);
+  }
+#pragma GCC unroll 6
+  for (int y = 0; y < outputs; ++y) {
+#pragma GCC unroll 6
+    for (int x = 0; x < inputs; ++x) in[x] = columns[x][y];
+    Transform::apply(in, out);
+#pragma GCC unroll 6
+    for (int x = 0; x < outputs; ++x) store(y * outputs + x, out[x]);
+  }
+}
+
+template <class Transform>
+void to_points(const float* const* square, int64_t count, float* points, int64_t stride) {
+  for (int64_t i = 0; i < count; i += simd::lanes<float>) {
+    transform_square<Transform>(
+        [&](int index) { return simd::load(square[index] + i); },
+        [&](int index, Floats value) { simd::store(points + index * stride + i, value); });
+  }
+}
+
+template <class Transform>
+bool from_points(const float* points, int64_t stride, int64_t count, const float* const* addends,
+                 float* const* square) {
+  Floats residue{};  // zero times a result, which is NaN unless the result is finite
+  for (int64_t i = 0; i < count; i += simd::lanes<float>) {
+    Floats total{};
+    transform_square<Transform>([&](int index) { return simd::load(points + index * stride + i); },
+                                [&](int index, Floats value) {
+                                  total += value;
+                                  simd::store(square[index] + i,
+                                              value + simd::load(addends[index] + i));
+                                });
+    residue = times_plus(0, total, residue);
+  }
+  return simd::sum_lanes(residue) == 0;
+}
+
+}  // namespace
+
+template <Isa isa>
+const WinogradLoops& WinogradLoopsFor<isa>::get() {
+  static constexpr WinogradLoops table = {
+      to_points<Spread>,
+      from_points<Interpolate>,
+      {nullptr, nullptr, to_points<Evaluate<2>>, to_points<Evaluate<3>>, to_points<Evaluate<4>>,
+       to_points<Evaluate<5>>},
+      {nullptr, nullptr, from_points<Collect<2>>, from_points<Collect<3>>, from_points<Collect<4>>,
+       from_points<Collect<5>>}};
+  return table;
+}
+
+template struct WinogradLoopsFor<this_isa>;
+
+}  // namespace glass::cpu::conv
