@@ -89,7 +89,8 @@ add_library(glass_common OBJECT ${framework} ${op_sources} ${tables})
 target_link_libraries(glass_common PRIVATE glass_options)
 target_precompile_headers(glass_common PRIVATE <algorithm> <cmath> <cstring> src/dispatch/op.h)
 add_dependencies(glass_common generate)
-set_source_files_properties(src/cpu/convert.cpp PROPERTIES
+set_source_files_properties(src/cpu/convert.cpp src/cpu/embedding.cpp src/cpu/masking.cpp
+  src/cpu/selection.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(glasstorch SHARED $<TARGET_OBJECTS:glass_common>)

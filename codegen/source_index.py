@@ -10,7 +10,7 @@ from codegen.header import NAMESPACES
 from codegen.place import Place, require
 
 OPENS = re.compile(r"namespace ([\w:]*) ?\{")
-DEFINES = re.compile(r"(?:[\w:<>, ]+ )?(\w+)\(")
+DEFINES = re.compile(r"(?:[\w:<>, ]+ )?([\w:]+)\(")
 
 
 def find_definitions(project: Path) -> dict[str, list[Place]]:

@@ -34,6 +34,7 @@ from glasstorch._tensor import Tensor
 from glasstorch import autograd, return_types
 from glasstorch._creation import *
 from glasstorch._functions import *
+from glasstorch._indexing import *
 from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
 from glasstorch._matmul import *

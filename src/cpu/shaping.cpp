@@ -1,0 +1,168 @@
+// Kernels that rearrange elements. Most are copies between well-chosen aliases.
+#include "generated/shaping.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "cpu/copy.h"
+#include "cpu/selection.h"
+#include "cpu/strided_loop.h"
+#include "generated/views.h"
+
+namespace glass::cpu {
+namespace {
+
+Tensor part(const Tensor& tensor, int64_t dim, int64_t start, int64_t length) {
+  Dims sizes(tensor.sizes());
+  sizes[dim] = length;
+  return tensor.alias(sizes, tensor.strides(), tensor.offset() + start * tensor.strides()[dim]);
+}
+
+Tensor flat(const Tensor& tensor) { return tensor.alias({tensor.numel()}, {1}, tensor.offset()); }
+
+// Each shift, from `dim` on, cuts the tensor into two parts that change places.
+void copy_rolled(const Tensor& target, const Tensor& source, IntList shifts, int64_t dim) {
+  while (dim < shifts.size() && shifts[dim] == 0) ++dim;
+  if (dim == shifts.size()) return copy_elements(target, source);
+  const int64_t shift = shifts[dim], rest = source.sizes()[dim] - shift;
+  copy_rolled(part(target, dim, 0, shift), part(source, dim, rest, shift), shifts, dim + 1);
+  copy_rolled(part(target, dim, shift, rest), part(source, dim, 0, rest), shifts, dim + 1);
+}
+
+// Calls `copy(pixels, channels)` for each place in a patch, with the pixels of `fine` at that place
+// and the channels of `coarse` that match them.
+void for_each_place(const Tensor& fine, const Tensor& coarse, int64_t factor,
+                    FunctionRef<void(const Tensor&, const Tensor&)> copy) {
+  const int64_t channel = fine.dim() - 3;
+  Dims sizes(coarse.sizes()), fine_strides(fine.strides()), coarse_strides(coarse.strides());
+  sizes[channel] = fine.sizes()[channel];
+  fine_strides[channel + 1] *= factor;
+  fine_strides[channel + 2] *= factor;
+  coarse_strides[channel] *= factor * factor;
+  for (int64_t place = 0; place < factor * factor; ++place) {
+    const int64_t corner = place / factor * fine.stride(-2) + place % factor * fine.stride(-1);
+    copy(fine.alias(sizes, fine_strides, fine.offset() + corner),
+         coarse.alias(sizes, coarse_strides, coarse.offset() + place * coarse.stride(-3)));
+  }
+}
+
+// Keeps the elements of each row before the column `row + diagonal`, or else those from there on.
+void keep_triangle(const Tensor& result, const Tensor& input, int64_t diagonal, bool lower) {
+  const int64_t rows = input.size(-2), columns = input.size(-1), width = input.element_size();
+  diagonal = std::clamp(diagonal, -rows, columns) + (lower ? 1 : 0);
+  const Tensor source = contiguous(input);
+  const int64_t row_bytes = columns * width;
+  parallel_for(input.numel() / columns, grain_for(columns), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t cut = std::clamp<int64_t>(row % rows + diagonal, 0, columns) * width;
+      char* target = result.bytes() + row * row_bytes;
+      const int64_t kept_from = lower ? 0 : cut, kept = lower ? cut : row_bytes - cut;
+      std::memcpy(target + kept_from, source.bytes() + row * row_bytes + kept_from, kept);
+      std::memset(target + (lower ? cut : 0), 0, row_bytes - kept);
+    }
+  });
+}
+
+}  // namespace
+
+void repeat(const Tensor& result, const Tensor& input, IntList repeats) {
+  // Each dimension of the result splits in two: which copy, and where in that copy.
+  Dims sizes, strides;
+  for (int64_t dim = 0; dim < repeats.size(); ++dim) {
+    const int64_t own = dim - (repeats.size() - input.dim());
+    if (repeats[dim] > 1) {
+      sizes.push_back(repeats[dim]);
+      strides.push_back(0);
+    }
+    if (own >= 0 && input.sizes()[own] > 1) {
+      sizes.push_back(input.sizes()[own]);
+      strides.push_back(input.strides()[own]);
+    }
+  }
+  copy_elements(result.alias(sizes, contiguous_strides(sizes), result.offset()),
+                input.alias(sizes, strides, input.offset()));
+}
+
+Tensor repeat_positions(const Tensor& repeats, std::optional<int64_t> output_size) {
+  check(repeats.dim() == 1, "repeats must be a vector, but has shape {}", repeats.sizes());
+  check(repeats.dtype() == DType::Int64 || repeats.dtype() == DType::Int32,
+        ErrorKind::NotImplemented, "repeats must be int32 or int64, not {}", repeats.dtype());
+  // Our own copy, which cannot change between the two passes.
+  const Tensor own = Tensor::empty(repeats.sizes(), DType::Int64);
+  copy_elements(own, repeats);
+  const IntList counts(own.data<int64_t>(), own.numel());
+  int64_t total = 0;
+  for (const int64_t count : counts) {
+    check(count >= 0, "repeats must not be negative, but one is {}", count);
+    total = checked_add(total, count);
+  }
+  check(output_size.value_or(total) == total, "output_size is {}, but the repeats add up to {}",
+        output_size.value_or(0), total);
+  const Tensor positions = Tensor::empty({total}, DType::Int64);
+  auto* next = positions.data<int64_t>();
+  for (int64_t position = 0; position < counts.size(); ++position) {
+    next = std::fill_n(next, counts[position], position);
+  }
+  return converted(positions, repeats.dtype());
+}
+
+void flip(const Tensor& result, const Tensor& input, IntList dims) {
+  // A tensor cannot have negative strides, but a loop's operand can.
+  const uint64_t flipped = wrap_dims(dims, input.dim());
+  const int64_t width = input.element_size();
+  Dims strides(input.strides());
+  char* last = input.bytes();
+  for (int64_t dim = 0; dim < input.dim(); ++dim) {
+    if ((flipped >> dim & 1) == 0) continue;
+    last += (input.sizes()[dim] - 1) * strides[dim] * width;
+    strides[dim] = -strides[dim];
+  }
+  const StridedLoop loop(result.sizes(), {result, {last, input.sizes(), strides, width}});
+  loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
+    copy_blocks(data[0], steps[0], data[1], steps[1], count, width);
+  });
+}
+
+void roll(const Tensor& result, const Tensor& input, IntList shifts, IntList dims) {
+  if (dims.empty()) return cpu::roll(flat(result), flat(contiguous(input)), shifts, {0});
+  Dims totals(input.dim());
+  for (int64_t i = 0; i < dims.size(); ++i) {
+    const int64_t dim = wrap_dim(dims[i], input.dim()), size = input.sizes()[dim];
+    totals[dim] = (totals[dim] + shifts[i] % size + size) % size;
+  }
+  copy_rolled(result, input, totals, 0);
+}
+
+void rot90(const Tensor& result, const Tensor& input, int64_t k, IntList dims) {
+  const int64_t turns = k & 3;
+  if (turns % 2 == 0) return cpu::flip(result, input, dims.first(turns));
+  cpu::flip(ops::transpose(result, dims[0], dims[1]), input, {dims[turns == 1 ? 1 : 0]});
+}
+
+void pixel_shuffle(const Tensor& result, const Tensor& input, int64_t upscale_factor) {
+  for_each_place(result, input, upscale_factor, [](const Tensor& pixels, const Tensor& channels) {
+    copy_elements(pixels, channels);
+  });
+}
+
+void pixel_unshuffle(const Tensor& result, const Tensor& input, int64_t downscale_factor) {
+  for_each_place(input, result, downscale_factor, [](const Tensor& pixels, const Tensor& channels) {
+    copy_elements(channels, pixels);
+  });
+}
+
+void tril(const Tensor& result, const Tensor& input, int64_t diagonal) {
+  keep_triangle(result, input, diagonal, true);
+}
+
+void triu(const Tensor& result, const Tensor& input, int64_t diagonal) {
+  keep_triangle(result, input, diagonal, false);
+}
+
+void diag_embed(const Tensor& result, const Tensor& input, int64_t offset, int64_t dim1,
+                int64_t dim2) {
+  fill_elements(result, 0);
+  copy_elements(ops::diagonal(result, offset, dim1, dim2), input);
+}
+
+}  // namespace glass::cpu

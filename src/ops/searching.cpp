@@ -1,0 +1,61 @@
+// Shape rules and composites of the searches in sorted rows.
+#include "generated/searching.h"
+
+#include "core/promotion.h"
+#include "generated/factories.h"
+
+namespace glass {
+namespace {
+
+// A number, as a tensor of the dtype in which it is compared with `sequence`.
+Tensor beside(const Tensor& sequence, Scalar number) {
+  Promotion promotion;
+  promotion.add(sequence);
+  promotion.add(number);
+  return ops::new_full(sequence, {}, number, promotion.result());
+}
+
+}  // namespace
+
+TensorSpec shape::searchsorted(const Tensor& sorted_sequence, const Tensor& input, bool out_int32,
+                               bool right, std::optional<std::string_view> side,
+                               const Tensor& sorter) {
+  if (side) {
+    check(*side == "left" || *side == "right", "side must be 'left' or 'right', not '{}'", *side);
+    check(!right || *side == "right", "side='left' contradicts right=True");
+  }
+  const int64_t batch = sorted_sequence.dim() - 1;
+  check(batch >= 0, "the sorted sequence must have at least one dimension");
+  check(batch == 0 || (input.dim() == batch + 1 &&
+                       input.sizes().first(batch) == sorted_sequence.sizes().first(batch)),
+        "values of shape {} and sorted rows of shape {} may differ only in their last dimension",
+        input.sizes(), sorted_sequence.sizes());
+  if (sorter.defined()) {
+    check(sorter.dtype() == DType::Int64 && sorter.sizes() == sorted_sequence.sizes(),
+          "the sorter must be int64 of shape {}, but is {} of shape {}", sorted_sequence.sizes(),
+          sorter.dtype(), sorter.sizes());
+  }
+  check(!out_int32 || sorted_sequence.size(-1) <= INT32_MAX, "{} positions do not fit in int32",
+        sorted_sequence.size(-1));
+  return {input.sizes(), out_int32 ? DType::Int32 : DType::Int64};
+}
+
+Tensor composite::searchsorted(const Tensor& sorted_sequence, Scalar input, bool out_int32,
+                               bool right, std::optional<std::string_view> side,
+                               const Tensor& sorter) {
+  return ops::searchsorted(sorted_sequence, beside(sorted_sequence, input), out_int32, right, side,
+                           sorter);
+}
+
+Tensor composite::bucketize(const Tensor& input, const Tensor& boundaries, bool out_int32,
+                            bool right) {
+  check(boundaries.dim() == 1, "the boundaries must be a vector, but have shape {}",
+        boundaries.sizes());
+  return ops::searchsorted(boundaries, input, out_int32, right);
+}
+
+Tensor composite::bucketize(Scalar input, const Tensor& boundaries, bool out_int32, bool right) {
+  return composite::bucketize(beside(boundaries, input), boundaries, out_int32, right);
+}
+
+}  // namespace glass
