@@ -2,9 +2,12 @@
 
 from glasstorch.nn.functional.activation import *
 from glasstorch.nn.functional.convolution import *
+from glasstorch.nn.functional.distance import *
 from glasstorch.nn.functional.dropout import *
 from glasstorch.nn.functional.embedding import *
 from glasstorch.nn.functional.linear import *
+from glasstorch.nn.functional.loss import *
 from glasstorch.nn.functional.multi_head_attention import *
 from glasstorch.nn.functional.padding import *
+from glasstorch.nn.functional.softmax import *
 from glasstorch.nn.functional.vision import *

@@ -1,0 +1,210 @@
+// Kernels of ordering. Each element becomes one unsigned integer: a key that orders as the element
+// does, with the element's position below it. No two are equal, so every way of sorting them is
+// stable, and one comparison serves all dtypes, both directions and NaN.
+#include "generated/sorting.h"
+
+#include <algorithm>
+
+#include "core/allocator.h"
+#include "cpu/copy.h"
+#include "cpu/strided_loop.h"
+#include "ops/reduction.h"
+
+namespace glass::cpu {
+namespace {
+
+// Which of a line's elements are wanted.
+struct Choice {
+  enum class Kind : uint8_t { First, Nth, Median, MedianOfNumbers };
+  Kind kind;
+  int64_t n = 0;
+  bool descending = false;
+};
+
+template <class T>
+using Key = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+template <class T>
+using Entry = std::conditional_t<sizeof(T) == 4, uint64_t, __uint128_t>;
+
+// NaN gets the largest key, and the two zeros get the same one.
+template <class T>
+Key<T> key_of(T value) {
+  constexpr Key<T> sign = Key<T>{1} << (8 * sizeof(T) - 1);
+  const auto bits = std::bit_cast<Key<T>>(value + T{0});
+  if constexpr (std::is_integral_v<T>) return bits ^ sign;
+  const Key<T> flips = (Key<T>{0} - (bits >> (8 * sizeof(T) - 1))) | sign;
+  return value != value ? ~Key<T>{0} : bits ^ flips;
+}
+
+// A stable counting sort on each byte of the key, from the lowest. Entries that start in the order
+// of their positions end in the order of their whole values.
+template <class E>
+void radix_sort(E* entries, int64_t count) {
+  constexpr int key_bytes = sizeof(E) / 2;
+  const auto digit = [](const E& entry, int64_t byte) {
+    static_assert(std::endian::native == std::endian::little);
+    return reinterpret_cast<const uint8_t*>(&entry)[key_bytes + byte];
+  };
+  int64_t places[key_bytes][256] = {};
+  for (int64_t i = 0; i < count; ++i) {
+#pragma GCC unroll 8
+    for (int64_t byte = 0; byte < key_bytes; ++byte) ++places[byte][digit(entries[i], byte)];
+  }
+  const Scratch<E> spare(count);
+  E* from = entries;
+  E* to = spare.data();
+  for (int64_t byte = 0; byte < key_bytes; ++byte) {
+    if (places[byte][digit(from[0], byte)] == count) continue;  // all have the same digit
+    int64_t next = 0;
+    for (int64_t& place : places[byte]) next += std::exchange(place, next);
+    for (int64_t i = 0; i < count; ++i) to[places[byte][digit(from[i], byte)]++] = from[i];
+    std::swap(from, to);
+  }
+  if (from != entries) std::copy_n(from, count, entries);
+}
+
+// Moves the chosen entries together, in order, and returns the first of them.
+template <class E>
+const E* choose(E* entries, int64_t count, Choice choice) {
+  constexpr int64_t worthwhile_radix_sort = 8 * sizeof(E);
+  constexpr E first_nan = ~E{0} << (4 * sizeof(E));
+  E* const end = entries + count;
+  int64_t n = choice.n;
+  if (choice.kind == Choice::Kind::First) {
+    if (n * 32 <= count) {
+      std::partial_sort(entries, entries + n, end);
+    } else if (count >= worthwhile_radix_sort) {
+      radix_sort(entries, count);
+    } else {
+      std::sort(entries, end);
+    }
+    return entries;
+  }
+  if (choice.kind != Choice::Kind::Nth) {
+    const int64_t numbers = std::count_if(entries, end, [](E entry) { return entry < first_nan; });
+    const bool gives_nan = numbers < count && choice.kind == Choice::Kind::Median;
+    n = gives_nan ? numbers : (numbers - 1) / 2;
+  }
+  std::nth_element(entries, entries + n, end);
+  return entries + n;
+}
+
+// How one tensor's lines lie in memory.
+struct LineLayout {
+  // `rank` is the input's. A result may have lost `dim`, and then each line has one element.
+  LineLayout(const Tensor& tensor, int64_t dim, int64_t rank) : strides(tensor.strides()) {
+    if (tensor.dim() < rank) strides.insert(dim, 0);
+    if (rank > 0) step = strides[dim];
+  }
+  Dims strides;
+  int64_t step = 0;
+};
+
+template <class T>
+void choose_in_lines(const Tensor& values, const Tensor& indices, const Tensor& input,
+                     const Tensor& elements, int64_t dim, Choice choice) {
+  const int64_t rank = input.dim();
+  const int64_t length = line_length(input.sizes(), dim);
+  const int64_t wanted = choice.kind == Choice::Kind::First ? choice.n : 1;
+  const Dims sizes = reduced_sizes(input.sizes(), IntList{dim}, true);
+  const LineLayout from(input, dim, rank);
+  const LineLayout keys(elements, dim, rank);
+  const LineLayout to(values, dim, rank);  // the indices have the same strides
+  const StridedLoop loop(sizes, {{elements.bytes(), sizes, keys.strides, sizeof(T)},
+                                 {input.bytes(), sizes, from.strides, input.element_size()},
+                                 {values.bytes(), sizes, to.strides, input.element_size()},
+                                 {indices.bytes(), sizes, to.strides, sizeof(int64_t)}});
+  const auto choose_in_run = [&](char* const* data, const int64_t* steps, int64_t count) {
+    const Scratch<Entry<T>> scratch(length);
+    Entry<T>* const entries = scratch.data();
+    const Key<T> flips = choice.descending ? ~Key<T>{0} : 0;
+    for (int64_t line = 0; line < count; ++line) {
+      const T* element = reinterpret_cast<const T*>(data[0] + line * steps[0]);
+      for (int64_t i = 0, end = length, step = keys.step; i < end; ++i) {
+        entries[i] = Entry<T>{key_of(element[i * step]) ^ flips} << (8 * sizeof(T)) | i;
+      }
+      const Entry<T>* chosen = choose(entries, length, choice);
+      visit_width(input.dtype(), [&]<class Bits>() {
+        const auto* source = reinterpret_cast<const Bits*>(data[1] + line * steps[1]);
+        auto* value = reinterpret_cast<Bits*>(data[2] + line * steps[2]);
+        auto* index = reinterpret_cast<int64_t*>(data[3] + line * steps[3]);
+        for (int64_t i = 0; i < wanted; ++i) {
+          const auto position = static_cast<int64_t>(static_cast<Key<T>>(chosen[i]));
+          index[i * to.step] = position;
+          value[i * to.step] = source[position * from.step];
+        }
+      });
+    }
+  };
+  loop.run(choose_in_run, grain_for(16 * length));
+}
+
+void choose_along(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
+                  Choice choice) {
+  dim = wrap_dim(dim, input.dim());
+  DType dtype = input.element_size() < 4 ? DType::Float32 : compute_dtype(input.dtype());
+  // Beside a float32's key there is room for only 32 bits of position.
+  if (dtype == DType::Float32 && line_length(input.sizes(), dim) > UINT32_MAX) {
+    dtype = DType::Float64;
+  }
+  // The largest integer has the key of NaN, but is a number.
+  const bool is_median = choice.kind >= Choice::Kind::Median;
+  if (is_median && dtype == DType::Int64) {
+    choice = {Choice::Kind::Nth, (line_length(input.sizes(), dim) - 1) / 2};
+  }
+  const Tensor elements = converted(input, dtype);
+  visit_compute(
+      dtype, [&]<class T>() { choose_in_lines<T>(values, indices, input, elements, dim, choice); });
+}
+
+void median_of_all(const Tensor& result, const Tensor& input, Choice::Kind kind) {
+  if (input.numel() == 0) return Scalar(__builtin_nan("")).store(result.bytes(), result.dtype());
+  const Tensor dense = input.is_dense() ? input : contiguous(input);
+  const Tensor line = dense.alias({dense.numel()}, {1}, dense.offset());
+  choose_along(result, Tensor::empty({}, DType::Int64), line, 0, {kind});
+}
+
+}  // namespace
+
+void sort(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
+          bool descending) {
+  const int64_t length = line_length(input.sizes(), dim);
+  choose_along(values, indices, input, dim, {Choice::Kind::First, length, descending});
+}
+
+void sort(const Tensor& values, const Tensor& indices, const Tensor& input,
+          std::optional<bool> /*stable*/, int64_t dim, bool descending) {
+  sort(values, indices, input, dim, descending);
+}
+
+// Results that need not be sorted are sorted all the same.
+void topk(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t k, int64_t dim,
+          bool largest, bool /*sorted*/) {
+  choose_along(values, indices, input, dim,
+               {Choice::Kind::First, input.dim() == 0 ? 1 : k, largest});
+}
+
+void kthvalue(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t k,
+              int64_t dim, bool /*keepdim*/) {
+  choose_along(values, indices, input, dim, {Choice::Kind::Nth, k - 1});
+}
+
+void median(const Tensor& result, const Tensor& input) {
+  median_of_all(result, input, Choice::Kind::Median);
+}
+
+void median(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
+            bool /*keepdim*/) {
+  choose_along(values, indices, input, dim, {Choice::Kind::Median});
+}
+
+void nanmedian(const Tensor& result, const Tensor& input) {
+  median_of_all(result, input, Choice::Kind::MedianOfNumbers);
+}
+
+void nanmedian(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
+               bool /*keepdim*/) {
+  choose_along(values, indices, input, dim, {Choice::Kind::MedianOfNumbers});
+}
+
+}  // namespace glass::cpu

@@ -1,0 +1,67 @@
+"""Losses that compare element by element."""
+
+from oracle import FLOATS, Case, T
+
+REDUCTIONS = ("mean", "sum", "none")
+
+
+def loss(name, *args, **kwargs):
+    return Case(f"nn.functional.{name}", *args, **kwargs)
+
+
+def chance(*shape):
+    return T(*shape, low=0.05, high=0.95)
+
+
+def weighted(name, input, keywords, reduction):
+    weights = dict.fromkeys(keywords, T(7, low=0.5, high=2, grad=False))
+    return loss(name, input, chance(3, 7), reduction=reduction, order=2, **weights)
+
+
+CASES = [
+    *(
+        case
+        for name in ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")
+        for case in [
+            *(loss(name, T(3, 7), T(3, 7), reduction=each, order=2) for each in REDUCTIONS),
+            loss(name, T(3, 7), T(3, 7), dtypes=FLOATS),
+            loss(name, T(3, 1), T(3)),
+            loss(name, T(3, 1), T(3), reduction="none"),
+            loss(name, T(0, 3), T(0, 3)),
+            loss(name, T(3), T(4), raises=RuntimeError),
+            loss(name, T(3), T(3), reduction="average", raises=ValueError),
+        ]
+    ),
+    *(
+        loss(name, T(3, 7), T(3, 7), weight=chance(3, 7), reduction=each)
+        for name in ("mse_loss", "l1_loss", "huber_loss")
+        for each in REDUCTIONS
+    ),
+    loss("mse_loss", T(3, 7), T(3, 7), reduce=False),
+    loss("mse_loss", T(3, 7), T(3, 7), weight=T(7), raises=ValueError),
+    *(loss("smooth_l1_loss", T(3, 7), T(3, 7), beta=beta) for beta in (0.0, 0.5, 3.0)),
+    loss("smooth_l1_loss", T(3), T(3), beta=-1.0, raises=RuntimeError),
+    loss("huber_loss", T(3, 7), T(3, 7), delta=0.5),
+    loss("huber_loss", T(3), T(3), delta=0.0, raises=RuntimeError),
+    loss("binary_cross_entropy", chance(3, 7), chance(3, 7)),
+    *(weighted("binary_cross_entropy", chance(3, 7), ["weight"], each) for each in REDUCTIONS),
+    loss("binary_cross_entropy", T(values=[0, 1, 0, 1]), T(values=[1, 0, 0, 1])),
+    loss("binary_cross_entropy", T(3, low=2, high=3), chance(3), raises=RuntimeError),
+    loss("binary_cross_entropy", chance(3), T(3, low=2, high=3), raises=RuntimeError),
+    loss("binary_cross_entropy", chance(3, 1), chance(3), raises=ValueError),
+    loss("binary_cross_entropy_with_logits", T(3, 7), chance(3, 7)),
+    loss("binary_cross_entropy_with_logits", T(3, 7, low=-200, high=200), chance(3, 7)),
+    *(
+        weighted("binary_cross_entropy_with_logits", T(3, 7), keywords, each)
+        for keywords in (["weight"], ["weight", "pos_weight"])
+        for each in REDUCTIONS
+    ),
+    loss("binary_cross_entropy_with_logits", T(3, 1), chance(3), raises=ValueError),
+    loss("binary_cross_entropy_with_logits", T(3), T(3, dtype="int64"), raises=RuntimeError),
+    *(
+        loss("kl_div", T(3, 7), chance(3, 7), reduction=each, log_target=log_target)
+        for each in (*REDUCTIONS, "batchmean")
+        for log_target in (False, True)
+    ),
+    loss("kl_div", T(3), T(3, dtype="int64"), raises=RuntimeError),
+]

@@ -1,0 +1,20 @@
+"""Running totals."""
+
+from oracle import ALL, Case, T
+
+CASES = [
+    case
+    for name in ("cumsum", "cumprod")
+    for case in [
+        Case(name, T(3, 5), 1, dtypes=ALL),
+        Case(name, T(2, 4, 3), 1, dtypes=ALL),
+        Case(name, T(3, 600), 0, order=2),
+        Case(name, T(), 0),
+        Case(name, T(3, 1), -1),
+        Case(name, T(0, 3), 0),
+        Case(f"Tensor.{name}_", T(3, 4, dtype="int32"), 0),
+        Case(lambda torch, x, n=name: getattr(x, n)(0, dtype=torch.float64), T(5), name=name),
+        Case(name, T(values=[[2, 0, 3, 4], [0, 5, 0, 2], [1, 2, 3, 0]]), 1, order=2),
+        Case(name, T(3), 1, raises=IndexError),
+    ]
+]

@@ -1,0 +1,32 @@
+"""Softmax and its relatives."""
+
+from math import inf, nan
+
+from oracle import FLOATS, Case, T
+
+SPECIAL = [[1000, 999, -1000], [-inf, 0, 1], [-inf, -inf, -inf], [inf, 0, 1], [0, nan, 1]]
+
+CASES = [
+    *(
+        case
+        for name in ("softmax", "log_softmax")
+        for case in [
+            Case(name, T(3, 37), -1, dtypes=FLOATS),
+            *(Case(name, T(3, length), 1, terms=length) for length in (0, 1, 7, 16, 1100)),
+            Case(name, T(2, 5, 19), 1, order=2),
+            Case(name, T(70, 3), 0, terms=70),
+            Case(name, T(3, 300), 0),
+            Case(name, T(), 0),
+            Case(lambda torch, x, n=name: getattr(x, n)(0, torch.float64), T(5), name=name),
+            Case(name, T(values=SPECIAL), 1),
+            Case(name, T(values=[list(column) for column in zip(*SPECIAL, strict=True)]), 0),
+            Case(name, T(3), 2, raises=IndexError),
+            Case(name, T(3, dtype="int64"), 0, raises=NotImplementedError),
+        ]
+    ),
+    *(
+        Case(f"nn.functional.{name}", T(*shape), dim)
+        for name in ("softmax", "log_softmax", "softmin")
+        for shape, dim in [((2, 5), 0), ((2, 5), None), ((2, 3, 4), None)]
+    ),
+]

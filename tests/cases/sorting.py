@@ -1,0 +1,50 @@
+"""Ordering. PyTorch leaves the positions of ties open for topk and kthvalue."""
+
+from math import inf, nan
+
+from oracle import ALL, NUMBERS, Case, T
+
+SPECIAL = [[1, nan, -0.0, 0, nan, -inf], [inf, 2, 2, -1, 2, -1], [nan] * 6]
+
+CASES = [
+    *(
+        Case("sort", T(*shape), stable=True, dim=dim, descending=descending, dtypes=ALL)
+        for shape, dim in [((3, 9), 1), ((300, 2), 0)]
+        for descending in (False, True)
+    ),
+    Case("sort", T(3, 4, 5), 1, True),
+    Case("sort", T()),
+    Case("sort", T(0, 3)),
+    Case("sort", T(values=SPECIAL), stable=True),
+    Case("sort", T(values=SPECIAL), stable=True, descending=True),
+    Case("sort", T(3), 1, raises=IndexError),
+    Case("argsort", T(3, 9), 0, True),
+    Case("argsort", T(3, 9), stable=True, dtypes=ALL),
+    Case("msort", T(4, 3)),
+    *(
+        Case("topk", T(length, 3), k, 0, largest)
+        for length, k in [(9, 0), (9, 4), (9, 9), (200, 3), (200, 90)]
+        for largest in (False, True)
+    ),
+    Case(lambda torch, x: x.topk(3).values, T(4, 9), dtypes=NUMBERS, name="topk-values"),
+    Case("topk", T(), 1),
+    Case("topk", T(values=[1, nan, inf, 2]), 3),
+    Case("topk", T(3), 4, raises=RuntimeError),
+    Case("kthvalue", T(3, 40), 7),
+    Case("kthvalue", T(5, 3), 5, 0, True),
+    Case("kthvalue", T(3), 0, raises=RuntimeError),
+    Case("kthvalue", T(0), 1, raises=IndexError),
+    *(
+        case
+        for name in ("median", "nanmedian")
+        for case in [
+            Case(name, T(4, 9), dtypes=NUMBERS),
+            Case(name, T(4, 10), 1, dtypes=NUMBERS),
+            Case(name, T(3, 5, 2), 1, True),
+            Case(name, T(0)),
+            Case(name, T(values=SPECIAL), 1),
+            Case(name, T(values=SPECIAL)),
+            Case(name, T(0), 0, raises=IndexError),
+        ]
+    ),
+]
