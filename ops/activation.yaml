@@ -90,11 +90,17 @@
   dtypes: floats
   variants: [inplace]
   gradient: {input: grad * scale * (1 if input > 0 else alpha * exp(negative))}
+  inplace_node: EluBackward1
 
 - op: selu(Tensor input) -> Tensor
   doc: The `elu` whose constants keep the mean at zero and the variance at one.
   composite: selu
-  variants: [function, inplace]
+  variants: [function]
+
+- op: selu_(Tensor! input) -> Tensor
+  doc: Applies `selu` in place.
+  composite: selu_in_place
+  variants: [function]
 
 - op: celu(Tensor input, float alpha=1.0) -> Tensor
   doc: The `elu` whose slope is continuous for every `alpha`.
@@ -104,6 +110,7 @@
   dtypes: floats
   variants: [function, inplace]
   gradient: {input: grad * exp(negative / alpha)}
+  inplace_node: CeluBackward1
 
 - op: softplus(Tensor input, float beta=1.0, float threshold=20.0) -> Tensor
   doc: A smooth `relu`, which is exactly linear where `beta * input` passes the threshold.
@@ -162,6 +169,7 @@
   dtypes: numbers
   variants: [function, inplace, out]
   gradient: {input: 0 if input <= threshold else grad}
+  inplace_node: ThresholdBackward1
 
 - op: glu(Tensor input, int dim=-1) -> Tensor
   doc: Weights the first half of a dimension by the sigmoid of the second half.

@@ -38,9 +38,13 @@
 
 - op: pow.number(Number input, Tensor exponent) -> Tensor
   doc: Raises one number to the power of each element.
+  composite: pow
+  variants: [function, out]
+
+- op: _pow_of_number(Number input, Tensor exponent) -> Tensor
+  doc: The loop of `pow`, for a base that is a number.
   pointwise: pow(input, exponent)
   dtypes: numbers
-  variants: [function, out]
   gradient: {exponent: 0 if input == 0 and exponent >= 0 else grad * (result * log(input))}
   node: PowBackward2
 

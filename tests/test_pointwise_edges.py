@@ -11,13 +11,95 @@ import torch
 import glasstorch
 
 EDGES = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 2.0, 3.0, -3.0, 6.0, math.inf, -math.inf, math.nan]
-UNARY = """abs sign reciprocal square sqrt rsqrt exp exp2 expm1 log log2 log10 log1p sin cos tan
-    asin acos atan sinh cosh tanh asinh acosh atanh erf erfc erfinv logit sigmoid floor ceil trunc
-    round frac nan_to_num isnan isinf isfinite isposinf isneginf signbit logical_not""".split()
-ACTIVATIONS = """relu relu6 leaky_relu elu selu celu gelu silu mish softplus logsigmoid hardtanh
-    hardswish hardsigmoid hardshrink softshrink""".split()
-BINARY = """pow remainder fmod maximum minimum fmax fmin clamp_min clamp_max atan2 hypot xlogy
-    logaddexp logaddexp2 copysign nextafter eq ne lt le gt ge isclose logical_xor""".split()
+UNARY = [
+    "abs",
+    "sign",
+    "reciprocal",
+    "square",
+    "sqrt",
+    "rsqrt",
+    "exp",
+    "exp2",
+    "expm1",
+    "log",
+    "log2",
+    "log10",
+    "log1p",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "erf",
+    "erfc",
+    "erfinv",
+    "logit",
+    "sigmoid",
+    "floor",
+    "ceil",
+    "trunc",
+    "round",
+    "frac",
+    "nan_to_num",
+    "isnan",
+    "isinf",
+    "isfinite",
+    "isposinf",
+    "isneginf",
+    "signbit",
+    "logical_not",
+]
+ACTIVATIONS = [
+    "relu",
+    "relu6",
+    "leaky_relu",
+    "elu",
+    "selu",
+    "celu",
+    "gelu",
+    "silu",
+    "mish",
+    "softplus",
+    "logsigmoid",
+    "hardtanh",
+    "hardswish",
+    "hardsigmoid",
+    "hardshrink",
+    "softshrink",
+]
+BINARY = [
+    "pow",
+    "remainder",
+    "fmod",
+    "maximum",
+    "minimum",
+    "fmax",
+    "fmin",
+    "clamp_min",
+    "clamp_max",
+    "atan2",
+    "hypot",
+    "xlogy",
+    "logaddexp",
+    "logaddexp2",
+    "copysign",
+    "nextafter",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "isclose",
+    "logical_xor",
+]
 
 
 def assert_agree(name, operands, *arguments, grad=True, **options):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.special
 import torch
 
 import glasstorch
@@ -47,3 +48,10 @@ def test_gelu_is_close_and_never_subnormal_in_the_tail():
     exact = torch.nn.functional.gelu(torch.from_numpy(x).double()).numpy()
     assert np.abs((ours - exact) / x).max() < 3e-7
     assert not ours[x < -6].any()
+
+
+@pytest.mark.parametrize("order", [0, 1, 2, 5])
+def test_polygamma_in_float64(order):
+    x = np.arange(-20, 40) + np.random.default_rng(0).uniform(0.1, 0.4, 60)
+    ours = glasstorch.polygamma(order, glasstorch.from_numpy(x)).numpy()
+    np.testing.assert_allclose(ours, scipy.special.polygamma(order, x), rtol=1e-13, atol=1e-14)

@@ -42,7 +42,12 @@ Tensor gelu(const Tensor& input, std::string_view approximate) {
   return ops::_gelu_tanh(input);
 }
 
-Tensor selu(const Tensor& input) { return ops::elu(input, 1.6732632423543772, 1.0507009873554805); }
+constexpr double selu_alpha = 1.6732632423543772;
+constexpr double selu_scale = 1.0507009873554805;
+
+Tensor selu(const Tensor& input) { return ops::elu(input, selu_alpha, selu_scale); }
+
+Tensor selu_in_place(const Tensor& input) { return ops::elu_(input, selu_alpha, selu_scale); }
 
 Tensor prelu(const Tensor& input, const Tensor& weight) {
   check(input.dtype() == weight.dtype(), "input is {} but the weight is {}; they must match",

@@ -19,6 +19,11 @@ void pow(const Tensor& input, Scalar exponent) {
 
 namespace composite {
 
+// This form alone gives a contiguous result whatever the strides of its operand, as PyTorch's does.
+Tensor pow(Scalar input, const Tensor& exponent) {
+  return ops::_pow_of_number(input, ops::contiguous(exponent));
+}
+
 Tensor square(const Tensor& input) { return ops::pow(input, 2); }
 
 Tensor square_in_place(const Tensor& input) { return ops::pow_(input, 2); }

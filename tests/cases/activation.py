@@ -1,6 +1,7 @@
 """Cases for ops/activation.yaml and nn/functional/activation.py."""
 
 import functools
+
 import oracle
 from oracle import ALL, FLOATS, NUMBERS, T
 
@@ -19,9 +20,8 @@ def case(name, *arguments, **options):
 CASES = [
     *(case(name, X, dtypes=FLOATS) for name in WITH_INPLACE + ELUS + OTHERS),
     *(case(name, X, inplace=True, order=1) for name in [*WITH_INPLACE, "hardsigmoid"]),
-    # These keep the node of their functional form, where PyTorch has a second one.
-    *(case(name, X, inplace=True, node=False) for name in ELUS),
-    case("threshold", X, 0.5, -1.0, True, node=False),
+    *(case(name, X, inplace=True) for name in ELUS),
+    case("threshold", X, 0.5, -1.0, True),
     case("hardsigmoid", X, dtypes=FLOATS, order=1),  # PyTorch has no second derivative
     *(case(name, X) for name in ["softsign", "tanhshrink", "sigmoid"]),
     Case("relu", T(3, 37), dtypes=NUMBERS),

@@ -1,6 +1,7 @@
 """Cases for ops/elementary.yaml."""
 
 import functools
+
 import oracle
 from oracle import ALL, FLOATS, NUMBERS, T
 
@@ -18,7 +19,8 @@ CASES = [
     Case("Tensor.exp_", X),
     Case("Tensor.log_", POSITIVE),
     Case("arctan", T(0, 2)),
-    Case("pow", POSITIVE, ROW, dtypes=NUMBERS),
+    Case("pow", POSITIVE, X, dtypes=NUMBERS),
+    Case("pow", POSITIVE, ROW),
     *(Case("pow", X, exponent, dtypes=NUMBERS) for exponent in [0, 1, 2, 3, 5]),
     *(Case("Tensor.__pow__", POSITIVE, exponent) for exponent in [0.5, -0.5, -1, -2, 1.7]),
     Case("pow", 2.5, X, dtypes=NUMBERS),

@@ -1,6 +1,7 @@
 """Cases for ops/rounding.yaml."""
 
 import functools
+
 import oracle
 from oracle import ALL, FLOATS, INTEGERS, NUMBERS, T
 

@@ -1,6 +1,7 @@
 """Cases for ops/special.yaml."""
 
 import functools
+
 import oracle
 from oracle import ALL, FLOATS, NUMBERS, T
 
@@ -13,9 +14,12 @@ BETWEEN_POLES = T(37, low=-2.8, high=-2.2)
 CASES = [
     *(Case(name, X, dtypes=ALL) for name in ["erf", "erfc"]),
     Case("erfinv", T(3, 37, low=-0.95, high=0.95), dtypes=FLOATS),
-    *(Case(name, POSITIVE, dtypes=NUMBERS) for name in ["lgamma", "digamma"]),
-    *(Case(name, BETWEEN_POLES, dtypes=["float64"]) for name in ["lgamma", "digamma"]),
-    *(Case("polygamma", order, POSITIVE) for order in [0, 1, 3]),
+    Case("lgamma", POSITIVE, dtypes=NUMBERS, order=1),
+    Case("lgamma", BETWEEN_POLES, dtypes=["float64"], order=1),
+    # PyTorch's trigamma has only nine digits, so test_vector_math.py checks ours in float64.
+    Case("digamma", POSITIVE, dtypes=[name for name in NUMBERS if name != "float64"]),
+    *(Case("polygamma", order, POSITIVE, dtypes=["float32"]) for order in [0, 1]),
+    Case("polygamma", 3, POSITIVE),
     Case("polygamma", 2, BETWEEN_POLES, dtypes=["float64"]),
     Case("polygamma", -1, POSITIVE, raises=RuntimeError),
     Case("sinc", POSITIVE),
