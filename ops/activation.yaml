@@ -121,6 +121,10 @@
 
 - op: log_sigmoid(Tensor input) -> Tensor
   doc: The logarithm of the sigmoid, without underflow.
+  composite: log_sigmoid
+
+- op: _log_sigmoid(Tensor input) -> Tensor
+  doc: The loop of `log_sigmoid`.
   pointwise: minimum(input, 0) - log1p(exp(-abs(input)))
   dtypes: floats
   gradient: {input: grad * sigmoid(-input)}

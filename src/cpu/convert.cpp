@@ -10,9 +10,13 @@ template <class To, class From>
 void convert_loop(char* target, int64_t target_step, const char* source, int64_t source_step,
                   int64_t count) {
   // Memory from outside can hold any byte where a bool should be.
-  using Stored = std::conditional_t<std::is_same_v<From, bool>, uint8_t, From>;
   const auto read = [](const char* element) {
-    return convert<To>(static_cast<From>(*reinterpret_cast<const Stored*>(element)));
+    if constexpr (std::is_same_v<From, bool>) {  // GCC does not vectorise a cast from bool
+      const int byte = static_cast<uint8_t>(*element);
+      return convert<To>((byte + 255) >> 8);
+    } else {
+      return convert<To>(*reinterpret_cast<const From*>(element));
+    }
   };
   if (target_step == sizeof(To) && source_step == sizeof(From)) {
     To* __restrict adjacent = reinterpret_cast<To*>(target);

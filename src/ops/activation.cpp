@@ -2,6 +2,7 @@
 #include "ops/activation.h"
 
 #include "generated/activation.h"
+#include "generated/copy.h"
 #include "generated/views.h"
 
 namespace glass {
@@ -48,6 +49,9 @@ constexpr double selu_scale = 1.0507009873554805;
 Tensor selu(const Tensor& input) { return ops::elu(input, selu_alpha, selu_scale); }
 
 Tensor selu_in_place(const Tensor& input) { return ops::elu_(input, selu_alpha, selu_scale); }
+
+// Its result is contiguous whatever the strides of the input, as PyTorch's is.
+Tensor log_sigmoid(const Tensor& input) { return ops::_log_sigmoid(ops::contiguous(input)); }
 
 Tensor prelu(const Tensor& input, const Tensor& weight) {
   check(input.dtype() == weight.dtype(), "input is {} but the weight is {}; they must match",

@@ -3,7 +3,7 @@
 import functools
 
 import oracle
-from oracle import ALL, FLOATS, NUMBERS, T
+from oracle import ALL, FLOATS, HALVES, NUMBERS, T
 
 Case = functools.partial(oracle.Case, order=2)
 
@@ -19,10 +19,12 @@ def case(name, *arguments, **options):
 
 CASES = [
     *(case(name, X, dtypes=FLOATS) for name in WITH_INPLACE + ELUS + OTHERS),
-    *(case(name, X, inplace=True, order=1) for name in [*WITH_INPLACE, "hardsigmoid"]),
+    *(case(name, X, inplace=True, order=1) for name in WITH_INPLACE),
     *(case(name, X, inplace=True) for name in ELUS),
     case("threshold", X, 0.5, -1.0, True),
-    case("hardsigmoid", X, dtypes=FLOATS, order=1),  # PyTorch has no second derivative
+    # PyTorch has no second derivative, and its float64 slope is float32's one sixth.
+    case("hardsigmoid", X, dtypes=["float32", *HALVES], order=1),
+    case("hardsigmoid", X, inplace=True, dtypes=["float32"], order=1),
     *(case(name, X) for name in ["softsign", "tanhshrink", "sigmoid"]),
     Case("relu", T(3, 37), dtypes=NUMBERS),
     Case("relu", T(0, 3)),

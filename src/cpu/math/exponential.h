@@ -195,7 +195,6 @@ inline Doubles pow(Doubles x, Doubles y) {
 
 template <FloatVector V>
 [[gnu::noinline]] V pow_of_number(V x, Element<V> exponent) {
-  if (exponent == 3) return x * x * x;
   if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return 1 / sqrt(x);
   if (exponent == -1) return 1 / x;
@@ -207,6 +206,7 @@ template <FloatVector V>
 template <FloatVector V>
 inline V uniform_pow(V x, V exponent) {
   if (exponent[0] == 2) return x * x;
+  if (exponent[0] == 3) return x * x * x;
   return exponent[0] == 1 ? x : pow_of_number(x, exponent[0]);
 }
 
