@@ -1,6 +1,7 @@
 """The layers as plain functions, gathered from one file for each family."""
 
 from glasstorch.nn.functional.activation import *
+from glasstorch.nn.functional.attention import *
 from glasstorch.nn.functional.convolution import *
 from glasstorch.nn.functional.distance import *
 from glasstorch.nn.functional.dropout import *
