@@ -38,8 +38,9 @@ Generator& set_state(Generator& generator, const Tensor& state) {
 }
 
 void construct(Generator* generator, nb::handle device) {
-  check(device.is_none() || to_device(device.ptr()) == Device::Cpu,
-        "only the CPU has generators, not {}", nb::repr(device).c_str());
+  const std::string name = nb::str(device).c_str();
+  check(device.is_none() || (name.starts_with("cpu") && to_device(device.ptr()) == Device::Cpu),
+        "only the CPU has generators, not {}", name);
   new (generator) Generator();
 }
 

@@ -43,7 +43,7 @@ def test_the_mask_depends_only_on_the_seed():
 
 @pytest.mark.parametrize("inplace", [False, True])
 @pytest.mark.parametrize(
-    "view", [lambda x: x, lambda x: x.permute(0, 2, 1), lambda x: x[:, 1::2, 3:]]
+    "view", [lambda x: x, lambda x: x.permute(0, 2, 1), lambda x: x.narrow(2, 3, 60)]
 )
 def test_backward_uses_the_same_mask(view, inplace):
     input = view(glasstorch.rand(5, 41, 67, dtype=glasstorch.float64) + 1).requires_grad_()

@@ -34,7 +34,8 @@ def parameters(t, dtype="float32"):
         return t.empty(size, dtype=getattr(t, dtype)).uniform_(1, 2)
 
     images = new(4, 3, 2, 5).contiguous(memory_format=t.channels_last)
-    made = [new(), new(7), new(211, 173), new(9, 5).t(), images, new(6, 10)[1:, ::3], new(0, 2)]
+    gapped = new(60).as_strided((5, 4), (11, 2), 3).detach()
+    made = [new(), new(7), new(211, 173), new(9, 5).t(), images, gapped, new(0, 2)]
     return [tensor.requires_grad_() for tensor in made]
 
 

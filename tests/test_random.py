@@ -20,7 +20,7 @@ LAYOUTS = {
     "with_tail": lambda new: new(5, 9),
     "long": lambda new: new(40003),
     "transposed": lambda new: new(7, 9).t(),
-    "gapped": lambda new: new(6, 3, 10)[1:, :, ::3].permute(2, 0, 1),
+    "gapped": lambda new: new(180).as_strided((4, 5, 3), (2, 30, 10), 7),
 }
 
 

@@ -74,16 +74,25 @@ void fill_integers(const Tensor& target, IntegerRange range, bool needs_64_bits,
                    Generator* generator) {
   const Generator::Lock stream(generator);
   const auto first = static_cast<uint64_t>(range.first);
-  fill_in_order<int64_t>(target, [&](int64_t* values, int64_t count) {
-    uint32_t words[2 * fill_batch];
-    stream->fill(words, needs_64_bits ? 2 * count : count);
-    for (int64_t i = 0; i < count; ++i) {
-      if (needs_64_bits) {
+  if (needs_64_bits) {
+    return fill_in_order<int64_t>(target, [&](int64_t* values, int64_t count) {
+      uint32_t words[2 * fill_batch];
+      stream->fill(words, 2 * count);
+      for (int64_t i = 0; i < count; ++i) {
         const uint64_t draw = uint64_t{words[2 * i]} << 32 | words[2 * i + 1];
         values[i] = static_cast<int64_t>(range.count == 0 ? draw : first + draw % range.count);
-      } else {
-        values[i] = range.first + words[i] % static_cast<uint32_t>(range.count);
       }
+    });
+  }
+  // Two products give the exact remainder without a division (Lemire, Kaser and Kurz, 2019).
+  const uint64_t reciprocal = UINT64_MAX / range.count + 1;
+  fill_in_order<int64_t>(target, [&](int64_t* values, int64_t count) {
+    uint32_t words[fill_batch];
+    stream->fill(words, count);
+    const IntegerRange own = range;  // a copy that the stores below cannot change
+    for (int64_t i = 0; i < count; ++i) {
+      const __uint128_t fraction = reciprocal * words[i];
+      values[i] = own.first + static_cast<int64_t>(fraction * own.count >> 64);
     }
   });
 }
@@ -240,11 +249,16 @@ void randperm(const Tensor& result, int64_t n, Generator* generator, std::option
   auto* items = order.data<int64_t>();
   for (int64_t i = 0; i < n; ++i) items[i] = i;
   const Generator::Lock stream(generator);
-  const bool needs_64_bits = n >= UINT32_MAX / 20;
-  for (int64_t i = 0; i < n - 1; ++i) {
-    const uint64_t ahead = needs_64_bits ? stream->next64() % static_cast<uint64_t>(n - i)
-                                         : stream->next32() % static_cast<uint32_t>(n - i);
-    std::swap(items[i], items[i + ahead]);
+  if (n >= UINT32_MAX / 20) {
+    for (int64_t i = 0; i < n - 1; ++i) {
+      std::swap(items[i], items[i + stream->next64() % static_cast<uint64_t>(n - i)]);
+    }
+  } else {
+    uint32_t words[fill_batch];
+    for (int64_t i = 0; i < n - 1; ++i) {
+      if (i % fill_batch == 0) stream->fill(words, std::min(fill_batch, n - 1 - i));
+      std::swap(items[i], items[i + words[i % fill_batch] % static_cast<uint32_t>(n - i)]);
+    }
   }
   if (!order.is(result)) copy_elements(result, order);
 }

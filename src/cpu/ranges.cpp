@@ -10,23 +10,19 @@
 namespace glass::cpu {
 namespace {
 
-// result[i] = value_at(i), which returns a double or an int64_t.
+// result[i] = value_at(i). Narrow dtypes are computed in a wide one, and converted afterwards.
 template <class ValueAt>
-void fill_by_index(const Tensor& result, ValueAt value_at) {
-  using T = decltype(value_at(0));
-  constexpr int64_t batch = 512;
-  const ConvertLoop convert_run =
-      find_convert_loop(result.dtype(), std::is_integral_v<T> ? DType::Int64 : DType::Float64);
-  const int64_t width = result.element_size();
-  parallel_for(result.numel(), elements_per_grain, [&](int64_t begin, int64_t end) {
-    T values[batch];
-    for (int64_t start = begin; start < end; start += batch) {
-      const int64_t count = std::min(batch, end - start);
-      for (int64_t i = 0; i < count; ++i) values[i] = value_at(start + i);
-      convert_run(result.bytes() + start * width, width, reinterpret_cast<char*>(values), sizeof(T),
-                  count);
-    }
+void fill_by_index(const Tensor& result, const ValueAt& value_at) {
+  const DType wide = compute_dtype(result.dtype());
+  const Tensor values = result.dtype() == wide ? result : Tensor::empty(result.sizes(), wide);
+  visit_compute(wide, [&]<class T>() {
+    parallel_for(values.numel(), elements_per_grain, [&](int64_t begin, int64_t end) {
+      const ValueAt own = value_at;  // a copy that the stores cannot change
+      T* elements = values.data<T>();
+      for (int64_t i = begin; i < end; ++i) elements[i] = convert<T>(own(i));
+    });
   });
+  if (!values.is(result)) copy_elements(result, values);
 }
 
 // origin + step * count, with one rounding in the result's dtype.
@@ -86,7 +82,7 @@ void linspace(const Tensor& result, Scalar start, Scalar end, int64_t steps,
               std::optional<DType> /*dtype*/, std::optional<Device> /*device*/) {
   Spacing spacing(start, end, steps, result.dtype());
   if (result.dtype() == DType::Float32) spacing.narrow_step();
-  fill_by_index(result, [&](int64_t i) { return spacing.at(i); });
+  fill_by_index(result, [spacing](int64_t i) { return spacing.at(i); });
 }
 
 void logspace(const Tensor& result, Scalar start, Scalar end, int64_t steps, double base,

@@ -8,7 +8,7 @@ CASES = [
     Case("arange", start=3, end=-8, step=-3),
     Case("arange", 0.1, 7, 0.37),
     Case("arange", 1, 1.3, 0.1),
-    Case("arange", -(2**62), 2**62 - 1, 2**61 + 1),
+    Case("arange", 2**61, -(2**61), -(2**60) - 1),
     Case("arange", 2**60, 2**60 + 3),
     Case("arange", T(values=4), dtypes=("int64", "float32"), order=0, meta=False),
     Case("arange", 4, out=T(0), dtypes=("float64", "int32"), order=0),

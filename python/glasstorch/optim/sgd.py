@@ -72,6 +72,6 @@ class SGD(BuiltinOptimizer):
             _step(group, params, grads, buffers, False)
             return
         for parameter, grad, buffer in zip(params, grads, buffers, strict=True):
-            started = _C.empty_like(parameter) if buffer is None else buffer
+            started = _C.empty_like(grad) if buffer is None else buffer
             _step(group, [parameter], [grad], [started], buffer is None)
             state[parameter]["momentum_buffer"] = started
