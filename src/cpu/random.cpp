@@ -45,6 +45,12 @@ void fill_from_units(const Tensor& target, Generator* generator, Transform trans
   });
 }
 
+// 1 if `unit` is below `chance`, or else 0, without a branch that could never be predicted.
+template <class T>
+T one_if_below(T unit, T chance) {
+  return T{0.5} - std::copysign(T{0.5}, unit - chance);
+}
+
 double standard_normal(RandomStream& stream) {
   if (stream.spare_normal) return *std::exchange(stream.spare_normal, std::nullopt);
   const double angle = 2 * std::numbers::pi * unit_double(stream);
@@ -222,7 +228,7 @@ void any_integers(const Tensor& input, Generator* generator) {
 }
 
 void bernoulli(const Tensor& input, double p, Generator* generator) {
-  fill_from_units(input, generator, [&](double unit) { return static_cast<double>(unit < p); });
+  fill_from_units(input, generator, [&](double unit) { return one_if_below(unit, p); });
 }
 
 void bernoulli_each(const Tensor& input, const Tensor& p, Generator* generator) {
@@ -237,7 +243,7 @@ void bernoulli_each(const Tensor& input, const Tensor& p, Generator* generator) 
     const Generator::Lock stream(generator);
     fill_in_order<T>(input, [&](T* values, int64_t count) {
       draw_units(*stream, values, count);
-      for (int64_t i = 0; i < count; ++i) values[i] = static_cast<T>(values[i] < *chance++);
+      for (int64_t i = 0; i < count; ++i) values[i] = one_if_below(values[i], *chance++);
     });
   });
 }
