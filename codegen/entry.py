@@ -203,7 +203,8 @@ def read_gradients(fields: Fields, entry: Entry) -> None:
     if "inplace_node" in fields:
         entry.inplace_node = fields.text("inplace_node").text
     entry.auxiliary = fields.words("auxiliary", entry.signature.result_names)
-    if "gradient" in fields and fields.nodes["gradient"].value == "none":
+    gives_bool = entry.pointwise is not None and entry.pointwise.gives_bool
+    if gives_bool or ("gradient" in fields and fields.nodes["gradient"].value == "none"):
         entry.differentiable = False
         return
     remaining = {parameter.name for parameter in entry.parameters if parameter.holds_tensors}

@@ -18,6 +18,7 @@ CASES = [
     *(Case(f"Tensor.__{name}__", X, 1, dtypes=ALL) for name in COMPARISONS),
     *(Case(f"Tensor.{name}_", X, 0.5, order=0) for name in COMPARISONS),
     *(Case(name, X, dtypes=ALL) for name in TESTS),
+    Case("gt", X, 0, out=T(3, 37, dtype="bool")),
     Case("greater_equal", T(0, 3), T(3, dtype="int64")),
     Case("isclose", X, ROW, rtol=0.5, atol=0.25, dtypes=ALL),
     Case("isclose", X, T(37, dtype="int8"), raises=RuntimeError),
