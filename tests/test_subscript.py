@@ -54,8 +54,9 @@ def problems(draw):
             items.append(draw(st.sampled_from([AsTensor(array), narrow, array, array.tolist()])))
         elif kind == "mask":
             mask = np.array(random.random(shape[dim : dim + draw(st.integers(1, 3))]) < 0.5)
-            byte = AsTensor(mask.astype(np.uint8))
-            items.append(draw(st.sampled_from([AsTensor(mask), byte, mask, mask.tolist()])))
+            # PyTorch counts a mask as one dimension unless it is a tensor. We count as NumPy does.
+            forms = [AsTensor(mask), mask, mask.tolist()] if mask.ndim == 1 else [AsTensor(mask)]
+            items.append(draw(st.sampled_from(forms)))
             dim += mask.ndim
         elif kind == "ellipsis" and not any(item is ... for item in items):
             items.append(...)

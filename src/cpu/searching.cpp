@@ -139,11 +139,14 @@ Tensor bincount(const Tensor& input, const Tensor& weights, int64_t minlength) {
   const DType dtype = !weighted                           ? DType::Int64
                       : weights.dtype() == DType::Float32 ? DType::Float32
                                                           : DType::Float64;
-  const Tensor totals = Tensor::empty({std::max(minlength, checked_add(highest, 1))}, dtype);
+  Tensor totals = Tensor::empty({std::max(minlength, checked_add(highest, 1))}, dtype);
   fill_elements(totals, 0);
-  const Tensor terms =
-      weighted ? converted(weights, dtype) : Tensor::scalar(1, dtype).alias(bins.sizes(), {0}, 0);
-  return ops::scatter_add_(totals, 0, bins, terms);
+  if (weighted) return ops::scatter_add_(totals, 0, bins, converted(weights, dtype));
+  auto* const counts = totals.data<int64_t>();
+  for (const int64_t bin : IntList(bins.data<int64_t>(), bins.numel())) {
+    if (bin >= 0 && bin <= highest) ++counts[bin];  // another thread may have changed the input
+  }
+  return totals;
 }
 
 void searchsorted(const Tensor& result, const Tensor& sorted_sequence, const Tensor& input,

@@ -32,11 +32,6 @@ T& at(char* data, int64_t step, int64_t position) {
   return *reinterpret_cast<T*>(data + position * step);
 }
 
-[[noreturn]] void fail_index(int64_t index, const IndexRange& range) {
-  fail(range.error, "index {} is out of bounds for dimension {} with size {}", index, range.dim,
-       range.size);
-}
-
 template <bool Add>
 void find_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& range) {
   const Tensor wide = converted(index, DType::Int64);
@@ -179,6 +174,11 @@ void copy_blocks(char* target, int64_t target_step, const char* source, int64_t 
   });
 }
 
+void fail_index(int64_t index, const IndexRange& range) {
+  fail(range.error, "index {} is out of bounds for dimension {} with size {}", index, range.dim,
+       range.size);
+}
+
 void set_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& range) {
   find_offsets<false>(offsets, index, range);
 }
@@ -214,6 +214,12 @@ void read_selection(const Tensor& result, const Selection& selection) {
       return copy_blocks(target, target_step, row, origin_step, count, bytes);
     }
     with_block_size(bytes, [=](auto size) {
+      if (size == width && target_step == size && offset_step == 8 && origin_step == 0) {
+        for (int64_t i = 0; i < count; ++i) {  // the usual case, with constant steps
+          std::memcpy(target + i * size, origin + at<int64_t>(offsets, 8, i) * size, size);
+        }
+        return;
+      }
       for (int64_t i = 0; i < count; ++i) {
         const int64_t offset = at<int64_t>(offsets, offset_step, i) * width;
         std::memcpy(target + i * target_step, origin + i * origin_step + offset, size);

@@ -27,6 +27,8 @@ struct IndexRange {
   ErrorKind error;
 };
 
+[[noreturn]] void fail_index(int64_t index, const IndexRange& range);
+
 // Sets `offsets`, or adds to them, from an int32 or int64 `index` that broadcasts to their shape.
 void set_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& range);
 void add_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& range);

@@ -152,10 +152,11 @@ std::array<Tensor, 2> gradient::scatter_reduce(const Tensor& grad, const Tensor&
     to_input = whole / own_factor * ops::eq(zeros, own_zero);
     to_sources = at_sources(whole) / source_factor * ops::eq(at_sources(zeros), source_zero);
   } else {
-    // Equal extremes share the gradient evenly.
+    // Equal extremes share the gradient evenly. As in PyTorch, an element of the input that equals
+    // the result takes a share even if it was left out.
     const Tensor own_wins = as_number(ops::eq(input, result));
     const Tensor source_wins = as_number(ops::eq(sources, at_sources(result)));
-    const Tensor share = grad / ops::scatter_add(taking_part(own_wins, 0), dim, index, source_wins);
+    const Tensor share = grad / ops::scatter_add(own_wins, dim, index, source_wins);
     to_input = share * own_wins;
     to_sources = at_sources(share) * source_wins;
   }

@@ -16,7 +16,10 @@ CASES = [
     Case(EMBEDDING, below(7), T(7, 5)),
     Case(EMBEDDING, below(7, 0, 2), T(7, 5)),
     Case(EMBEDDING, below(3, 12), T(4, 5), scale_grad_by_freq=True, terms=12),
-    *(Case(squared, below(3, 12), T(3, 5), padding_idx=i, terms=12, order=2) for i in (None, 0, -1)),
+    *(
+        Case(squared, below(3, 12), T(3, 5), padding_idx=i, terms=12, order=2)
+        for i in (None, 0, -1)
+    ),
     *(
         Case(EMBEDDING, below(5, 6), T(7, 3), max_norm=1.5, norm_type=order, terms=6)
         for order in (1.0, 2.0, 3.0, float("inf"))

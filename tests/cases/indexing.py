@@ -1,6 +1,7 @@
 """Subscripts, and the ops that pick slices or elements by position."""
 
 import numpy as np
+
 from oracle import ALL, FLOATS, Case, T
 
 S = np.s_
@@ -39,9 +40,17 @@ BASIC = [
 ]  # fmt: skip
 ADVANCED = [
     True, False, S[:, True], [2, 0], [], range(2), S[[0, 2], :, [1, -1]], S[:, [[0], [3]], [1, 2]],
-    S[1, :, (0, 4)], S[None, [1], None], np.array([[0], [2]], dtype="int16"), at(2, 0, dtype="int32"),
+    S[1, :, (0, 4)], S[None, [1], None], np.array([[0], [2]], dtype="int16"),
+    at(2, 0, dtype="int32"),
 ]  # fmt: skip
-MASKED = [mask(3), mask(3, 4), mask(3, 4, 5), S[:, mask(4, 5)], S[..., mask(5)], [True, False, True]]
+MASKED = [
+    mask(3),
+    mask(3, 4),
+    mask(3, 4, 5),
+    S[:, mask(4, 5)],
+    S[..., mask(5)],
+    [True, False, True],
+]
 WRONG = [
     (3, IndexError), (-4, IndexError), (S[0, 0, 0, 0], IndexError), ([0, 3], IndexError),
     (S[[0, 1], [0, -5]], IndexError), (S[[0, 1], [0, 1, 2]], IndexError), (mask(2), IndexError),
@@ -65,6 +74,8 @@ CASES = [
     Case(get, T(2, 3, 4, 5, layout="channels_last"), S[:, :, [0, 1]]),
     Case(get, T(3, 4), T(values=1, dtype="int64"), meta=False),
     Case(get, T(3, 4), [[0, 1], [1, 2]]),
+    Case(get, T(3, 4), at(1, 0, 1, dtype="uint8"), meta=False),
+    Case(get, T(2, 2, 3), np.eye(2, dtype=bool), meta=False),
     Case(get, T(3, 0), [1, 2]),
     Case(get, T(0, 3), [0], raises=IndexError),
     Case(get, T(), 0, raises=IndexError),

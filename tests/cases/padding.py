@@ -21,7 +21,11 @@ def squared(torch, x, *arguments):
 
 CASES = [
     *(Case(PAD, x, widths, value=1.5) for x, widths in PROBLEMS),
-    *(Case(PAD, *problem, mode, terms=18) for problem in PROBLEMS for mode in ("reflect", "replicate")),
+    *(
+        Case(PAD, *problem, mode, terms=18)
+        for problem in PROBLEMS
+        for mode in ("reflect", "replicate")
+    ),
     # PyTorch assembles circular padding from slices, and so has no node for it.
     *(Case(PAD, *problem, "circular", terms=8, node=False) for problem in PROBLEMS),
     *(Case(squared, T(2, 5), (2, 3), mode, order=2, terms=4) for mode in ("constant", "reflect")),

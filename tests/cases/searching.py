@@ -17,7 +17,11 @@ CASES = [
     grouping("unique", T(6, 7), dtypes=ALL),
     grouping("unique", below(2**40, 3000, low=-(2**40))),
     grouping("unique", T(values=[0.0, NAN, -INF, -0.0, -1.5, INF, -1.5])),
-    *(grouping(name, T(*shape)) for name in ("unique", "unique_consecutive") for shape in [(), (0,)]),
+    *(
+        grouping(name, T(*shape))
+        for name in ("unique", "unique_consecutive")
+        for shape in [(), (0,)]
+    ),
     *(grouping("unique", below(1, 9, 2, 2, low=-1), dim=dim) for dim in (0, -1)),
     grouping("unique_consecutive", below(2, 4, 5)),
     grouping("Tensor.unique_consecutive", below(2, 20, 2), dim=0),
@@ -38,6 +42,10 @@ CASES = [
     Case("searchsorted", ROWS, T(3, 2), raises=RuntimeError),
     Case("searchsorted", RISING, T(2), side="left", right=True, raises=RuntimeError),
     Case("searchsorted", T(2), T(2), sorter=at(0, 2), raises=RuntimeError),
-    *(Case("bucketize", x, RISING, right=right) for x in (3, below(9, 20)) for right in (True, False)),
+    *(
+        Case("bucketize", x, RISING, right=right)
+        for x in (3, below(9, 20))
+        for right in (True, False)
+    ),
     Case("bucketize", T(2, 2), ROWS, raises=RuntimeError),
 ]
