@@ -10,8 +10,6 @@
 namespace glass::cpu::conv {
 namespace {
 
-constexpr Link one_term[1] = {};
-
 std::vector<Link> evenly_spaced(int64_t count, Link step) {
   std::vector<Link> links(count);
   for (int64_t i = 0; i < count; ++i) links[i] = {i * step.source, i * step.other};
@@ -35,22 +33,43 @@ void for_each_block(Range tiles, int64_t size, FunctionRef<void(Range)> body) {
   }
 }
 
-// sums = sources @ weights at each point, for the given source channels.
+// Does the product once for each point, whose matrices lie the given strides apart. The transforms
+// magnify the rounding of its sums, so those are taken in short blocks.
+void multiply_at_points(Product<float> product, int64_t a_stride, int64_t b_stride,
+                        int64_t c_stride) {
+  constexpr int64_t longest_sum = 72;
+  constexpr Link one_term[1] = {};
+  const Loops<float>& inner = loops<float>();
+  const int64_t step = divide_up(product.depth, divide_up(product.depth, longest_sum));
+  product.terms = one_term;
+  product.columns = round_up(product.columns, inner.lanes);
+  for (int64_t point = 0; point < point_count; ++point) {
+    for (int64_t first = 0; first < product.depth; first += step) {
+      Product<float> block = product;
+      block.a += point * a_stride + first * product.a_step;
+      block.b += point * b_stride + first * product.b_step;
+      block.c += point * c_stride;
+      block.depth = std::min(step, product.depth - first);
+      block.accumulate = product.accumulate || first > 0;
+      inner.multiply(block);
+    }
+  }
+}
+
+// sums = sources @ weights, for the given source channels.
 void multiply_points(const Points& sources, Range channels, const Points& weights,
                      int64_t weight_row, Span<Link> tiles, int64_t columns, const Points& sums) {
-  const Loops<float>& inner = loops<float>();
-  for (int64_t point = 0; point < point_count; ++point) {
-    inner.multiply({.a = sources.at(point) + channels.first,
-                    .b = weights.at(point, weight_row),
-                    .c = sums.at(point),
-                    .rows = tiles,
-                    .terms = one_term,
-                    .columns = round_up(columns, inner.lanes),
-                    .depth = channels.count,
-                    .a_step = 1,
-                    .b_step = weights.width(),
-                    .accumulate = channels.first > 0});
-  }
+  multiply_at_points({.a = sources.at(0) + channels.first,
+                      .b = weights.at(0, weight_row),
+                      .c = sums.at(0),
+                      .rows = tiles,
+                      .terms = {},
+                      .columns = columns,
+                      .depth = channels.count,
+                      .a_step = 1,
+                      .b_step = weights.width(),
+                      .accumulate = channels.first > 0},
+                     sources.stride(), weights.stride(), sums.stride());
 }
 
 // Many tiles: the weights are transformed once, and each thread takes blocks of tiles.
@@ -168,7 +187,6 @@ bool winograd(const WeightGradient<float>& problem) {
   const Panels<float> panels(geometry, {0, geometry.taps()});
   const WeightSums<float> sums(problem, panels, depth);
   Tiling tiling(geometry);
-  const Loops<float>& inner = loops<float>();
   const std::vector<Link> rows = evenly_spaced(slice_depth, {1, panels.width()});
 
   const auto add_block = [&](int64_t part, const Batch<const float>& chunk, Range tiles) {
@@ -183,17 +201,16 @@ bool winograd(const WeightGradient<float>& problem) {
         const Range channels = Share{task % slices, slices}.of(depth, slice_depth);
         if (task == begin || channels.first == 0)
           tiling.read_target(chunk.target, tiles, columns, targets);
-        for (int64_t point = 0; point < point_count; ++point) {
-          inner.multiply({.a = sources.at(point) + channels.first,
-                          .b = targets.at(point),
-                          .c = products.at(point),
-                          .rows = {rows.data(), channels.count},
-                          .terms = one_term,
-                          .columns = round_up(columns.count, inner.lanes),
-                          .depth = tiles.count,
-                          .a_step = sources.width(),
-                          .b_step = targets.width()});
-        }
+        multiply_at_points({.a = sources.at(0) + channels.first,
+                            .b = targets.at(0),
+                            .c = products.at(0),
+                            .rows = {rows.data(), channels.count},
+                            .terms = {},
+                            .columns = columns.count,
+                            .depth = tiles.count,
+                            .a_step = sources.width(),
+                            .b_step = targets.width()},
+                           sources.stride(), targets.stride(), products.stride());
         sums.update(part, panel, channels, [&](float* block, int64_t tap_stride) {
           tiling.add_to_weights(products, channels.count, columns.count, block, tap_stride);
         });

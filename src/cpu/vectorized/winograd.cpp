@@ -9,10 +9,10 @@ namespace {
 
 using simd::Floats;
 
-// Points whose product is near 1 keep all powers moderate. These round several times less than
-// the textbook's 1 and 2, and their powers are exact in binary.
-constexpr double a = 0.625;
-constexpr double b = 1.5;
+// Among sixteenths, whose powers are exact, these magnify rounding errors least: a quarter as much
+// as the textbook's 1 and 2.
+constexpr double a = 11.0 / 16;
+constexpr double b = 23.0 / 16;
 
 constexpr double power(double base, int exponent) {
   return exponent == 0 ? 1 : base * power(base, exponent - 1);
