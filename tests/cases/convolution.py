@@ -83,7 +83,7 @@ FORMS = [
         "convolution", T(2, 3, 5, 5), T(4, 3, 3, 3), None, [1], [1], [1], False, [0], 1, terms=200
     ),
     Case(
-        "nn.functional.conv_tbc", T(7, 2, 3), T(3, 3, 5), T(5), 1, terms=60, node=False
+        "nn.functional.conv_tbc", T(7, 2, 3, layout="contiguous"), T(3, 3, 5, layout="contiguous"), T(5), 1, terms=60, node=False
     ),  # a composite
     Case(
         "nn.grad.conv2d_input",

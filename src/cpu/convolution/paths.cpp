@@ -46,13 +46,15 @@ bool pointwise_pays(const Convolution<T>& problem) {
          problem.target.pixel_stride == 1 && geometry.target_pixels() >= 128;
 }
 
-// Every source pixel meets every tap, and the planes must not outweigh the source by much.
+// It multiplies every source pixel by every tap, and stores the products of a whole image.
 template <class T>
 bool narrow_pays(const Geometry& geometry, const Stencil& stencil) {
+  const int64_t all_pairs = geometry.source_pixels() * geometry.taps();
+  const int64_t room = std::max<int64_t>(4 * geometry.image_elements(), 1 << 20);
   return geometry.groups == 1 && 2 * geometry.target_channels <= loops<T>().lanes &&
-         geometry.target_channels * geometry.taps() <= 4 * geometry.source_channels &&
-         geometry.source_pixels() >= 64 &&
-         2 * stencil.pairs() >= geometry.source_pixels() * geometry.taps();
+         3 * geometry.target_channels <= geometry.source_channels &&
+         geometry.source_pixels() >= 16 && all_pairs <= 2 * stencil.pairs() &&
+         geometry.target_channels * all_pairs <= room;
 }
 
 // Returns whether the problem is done.
