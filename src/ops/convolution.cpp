@@ -5,6 +5,7 @@
 
 #include "generated/convolution.h"
 #include "generated/copy.h"
+#include "generated/padding.h"
 #include "generated/reduction.h"
 #include "generated/views.h"
 
@@ -111,8 +112,8 @@ Tensor convolve(int64_t axes, const Tensor& input, const Tensor& weight, const T
     extra[2 * (axes - axis) - 1] = total % 2;
     uneven = uneven || total % 2 != 0;
   }
-  check(!uneven, ErrorKind::NotImplemented, "padding='same' needs odd kernel spans");
-  return convolve(axes, input, weight, bias, stride, padding, dilation, false, {0}, groups);
+  return convolve(axes, uneven ? ops::constant_pad_nd(input, extra, 0) : input, weight, bias,
+                  stride, padding, dilation, false, {0}, groups);
 }
 
 }  // namespace

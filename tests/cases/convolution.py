@@ -82,9 +82,17 @@ FORMS = [
     Case(
         "convolution", T(2, 3, 5, 5), T(4, 3, 3, 3), None, [1], [1], [1], False, [0], 1, terms=200
     ),
+    # PyTorch's takes only contiguous operands, and has a node of its own; ours is a composite.
     Case(
-        "nn.functional.conv_tbc", T(7, 2, 3, layout="contiguous"), T(3, 3, 5, layout="contiguous"), T(5), 1, terms=60, node=False
-    ),  # a composite
+        "nn.functional.conv_tbc",
+        T(7, 2, 3, layout="contiguous"),
+        T(3, 3, 5, layout="contiguous"),
+        T(5),
+        1,
+        terms=60,
+        node=False,
+    ),
+    # The layout of these results varies with PyTorch's back end.
     Case(
         "nn.grad.conv2d_input",
         (2, 3, 7, 6),
@@ -143,6 +151,7 @@ THROUGH_GEMM = [
     conv((3, 19, 131), (2, 19, 1), bias=False),
     conv((3, 19, 13, 11), (2, 19, 3, 3), padding=1),
     conv((1, 41, 71, 69), (1, 41, 3, 3), layout="channels_last"),
+    conv((3, 1, 21, 19), (13, 1, 3, 19)),
     conv((5, 23, 9, 11), (23, 2, 4, 4), transposed=True, stride=2, padding=1),
 ]
 
