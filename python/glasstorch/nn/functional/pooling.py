@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from glasstorch import _C
+from glasstorch import _C, channels_last
 from glasstorch._C import Tensor, adaptive_avg_pool1d, avg_pool1d
 
 __all__ = [
@@ -243,7 +243,8 @@ def _lp_pool(
     if math.isinf(norm_type):
         largest = (max_pool1d, max_pool2d, max_pool3d)[spatial - 1]
         sign = math.copysign(1, norm_type)
-        return sign * largest(sign * input.abs(), kernel_size, stride, ceil_mode=ceil_mode)
+        extremes: Tensor = largest(sign * input.abs(), kernel_size, stride, ceil_mode=ceil_mode)
+        return extremes * sign
     average = (_C.avg_pool1d, _C.avg_pool2d, _C.avg_pool3d)[spatial - 1]
     means = average(input.pow(norm_type), kernel_size, _given(stride), 0, ceil_mode)
     sums = means * math.prod(_each(kernel_size, spatial))
@@ -320,7 +321,7 @@ def _max_unpool(
     planes = planes.scatter(-1, indices.flatten(-spatial), input.flatten(-spatial))
     images = planes.view(*leading, *sizes)
     if spatial == 2 and input.dim() == 4 and not input.is_contiguous() and input.stride(1) == 1:
-        return images.contiguous(memory_format=_C.channels_last)
+        return images.contiguous(memory_format=channels_last)
     return images
 
 
