@@ -97,9 +97,13 @@ CASES = [
     pool("avg_pool2d", T(1, 4, 4), 2, dtypes="int32", raises=NotImplementedError),
     *in_both_formats("adaptive_avg_pool2d", ODD, (4, 13), dtypes=FLOATS, order=2, terms=4),
     *in_both_formats("adaptive_avg_pool2d", LARGE, (7, None)),
-    *in_both_formats("adaptive_avg_pool2d", ODD, 1),
     *in_both_formats("adaptive_avg_pool3d", VOLUME, (2, 7, 3), order=2),
-    *in_both_formats("adaptive_avg_pool3d", VOLUME, 1),
+    pool("adaptive_avg_pool2d", T(*ODD), 1),
+    pool("adaptive_avg_pool3d", T(*VOLUME), 1),
+    # PyTorch gives the mean its channels-last strides in place, so its node is AsStridedBackward1.
+    # Ours is a view of the mean, with AsStridedBackward0.
+    pool("adaptive_avg_pool2d", T(*ODD, layout="channels_last"), 1, name="global2d", node=False),
+    pool("adaptive_avg_pool3d", T(*VOLUME, layout="channels_last"), 1, name="global3d", node=False),
     pool("adaptive_avg_pool1d", T(2, 3, 21), 4),
     pool("adaptive_avg_pool1d", T(3, 21), 1),
     pool("adaptive_avg_pool2d", T(2, 3, 4, 4), 0, order=0),
