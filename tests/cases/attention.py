@@ -72,6 +72,7 @@ CASES = [
     fused(*heads([1], 2, 6, 9, 4, value_width=3), with_hidden_rows(6, 9, -1e30)),
     fused(*heads([2], 3, 5, 7, 4), T(3, 5, 7), order=2),
     fused(*heads([2], 3, 5, 7, 4, layout="contiguous"), dropout_p=1.0),
+    fused(*heads([2], 3, 5, 7, 4), T(5, 7), dropout_p=1.0),
     *[fused(*heads([2], 3, *sizes, value_width=2)) for sizes in [(0, 7, 4), (5, 0, 4), (5, 7, 0)]],
     *[
         Case(ATTENTION, *args, raises=RuntimeError, **kwargs)

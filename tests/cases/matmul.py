@@ -83,6 +83,10 @@ BAD_EQUATIONS = [
 ]
 
 
+def dense(*shape):
+    return T(*shape, layout="contiguous")
+
+
 def into_out(torch, a, b):
     return torch.mm(a, b, out=a.new_empty(0))
 
@@ -96,7 +100,7 @@ def weight_gradient(torch, x, weight):
 CASES = [
     *[Case("mm", T(m, k), T(k, n), terms=max(m, k, n)) for m, k, n in SIZES],
     *[
-        Case(LINEAR, T(m, k), T(n, k, layout="contiguous"), T(n), terms=max(m, k, n))
+        Case(LINEAR, T(m, k), dense(n, k), T(n), terms=max(m, k, n))
         for m, k, n in SIZES
     ],
     Case("mm", T(7, 9), T(9, 5), dtypes=NUMBERS, terms=9, order=2),
@@ -136,7 +140,7 @@ CASES = [
     Case(
         "addr", T(4), T(5), T(4), beta=2, alpha=3, dtypes=NUMBERS, terms=36, order=2, strides=False
     ),
-    Case("addr", T(5, 4, layout="contiguous"), T(5), T(4), dtypes="bool"),
+    Case("addr", dense(5, 4), T(5), T(4), dtypes="bool"),
     *[Case("matmul", T(*a), T(*b), terms=36, order=2) for a, b in MATMUL_SHAPES],
     *[
         Case("matmul", T(*a), T(*b), dtypes=("int64", "bfloat16"), terms=36, order=0)
@@ -146,12 +150,12 @@ CASES = [
     # PyTorch squeezes in place, which gives its node another number.
     Case("matmul", T(3), T(3, 2), terms=3, node=False),
     Case("Tensor.__rmatmul__", T(3, 4), T(2, 3), terms=4),
-    Case(LINEAR, T(5, 2, 3, layout="contiguous"), T(4, 3), T(4), dtypes=FLOATS, terms=10, order=2),
-    # PyTorch adds the bias separately when the input has gaps. Here it is always fused.
+    Case(LINEAR, dense(5, 2, 3), T(4, 3), dense(4), dtypes=FLOATS, terms=10, order=2),
+    # PyTorch adds the bias separately when it or the input has gaps. Here it is always fused.
     Case(LINEAR, T(5, 2, 3), T(4, 3), T(4), terms=10, node=False),
     Case(LINEAR, T(5, 2, 3), T(4, 3), T(2, 4), terms=10),
     Case(LINEAR, T(5, 2, 3), T(4, 3), terms=10),
-    Case(LINEAR, T(3, layout="contiguous"), T(4, 3), T(4), terms=4),
+    Case(LINEAR, dense(3), T(4, 3), dense(4), terms=4),
     Case(LINEAR, T(2, 3), T(3), terms=3),
     Case(BILINEAR, T(6, 2, 3), T(6, 2, 4), T(5, 3, 4), T(5), terms=60, order=2),
     Case(BILINEAR, T(3), T(4), T(5, 3, 4), terms=20),
@@ -162,7 +166,7 @@ CASES = [
         for a, b in [((3,), (3,)), ((2, 3), (5, 2, 3)), ((), (3,))]
     ],
     *[
-        Case("kron", T(*a, layout="contiguous"), T(*b, layout="gaps"), terms=12)
+        Case("kron", dense(*a), T(*b, layout="gaps"), terms=12)
         for a, b in [((2, 3), (4, 2)), ((3,), (2, 2, 3)), ((), (2,)), ((0, 2), (2, 2))]
     ],
     *[
@@ -179,7 +183,7 @@ CASES = [
     Case("einsum", "ij,jk", [T(2, 3), T(3, 4)], dtypes=NUMBERS, terms=4),
     Case("einsum", T(5, 2, 3), [..., 0, 30], T(3, 4), [30, 2], [..., 0, 2], terms=10),
     Case("einsum", T(2, 3), [26, 0]),
-    Case("einsum", "ij,jk", T(2, 1, layout="contiguous"), T(3, 4), terms=12, node=False),
+    Case("einsum", "ij,jk", dense(2, 1), T(3, 4), terms=12, node=False),
     *[
         Case("einsum", equation, *(T(*shape) for shape in shapes), raises=RuntimeError)
         for equation, *shapes in BAD_EQUATIONS
