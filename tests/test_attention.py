@@ -2,10 +2,10 @@
 
 import pytest
 import torch
-from oracle import assert_values
 
 import glasstorch
 from glasstorch.nn.functional import scaled_dot_product_attention as attention
+from oracle import assert_values
 
 
 def dropout_factors(batch, heads, queries, keys, probability, dtype=glasstorch.float32):

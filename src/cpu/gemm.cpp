@@ -18,10 +18,12 @@ namespace {
 constexpr int64_t few = 12;
 // A shorter dot product does not repay adding up its lanes.
 constexpr int64_t shortest_dot = 32;
+// Up to this many multiplications are done before a tile could be set up.
+constexpr int64_t tiny = 64;
 // What it costs to fetch an element of an operand, in multiplications.
 constexpr double fetch_cost = 12;
 
-enum class Method : unsigned char { Tiles, TilesOfFewRows, Dots };
+enum class Method : unsigned char { Plain, Tiles, TilesOfFewRows, Dots };
 
 // (a b)ᵀ = bᵀ aᵀ
 template <class T>
@@ -47,7 +49,8 @@ void tidy_strides(Matrix<T>& matrix, int64_t rows, int64_t columns) {
 template <class T>
 bool is_better_transposed(const Gemm<T>& product) {
   if (product.columns <= few && product.columns < product.rows) {
-    const bool suits_dots = product.a.column_stride == 1 && product.depth >= shortest_dot;
+    const bool suits_dots =
+        product.a.column_stride == 1 && (product.depth >= shortest_dot || product.columns <= 2);
     const bool suits_tiles = product.a.row_stride == 1 && product.depth >= 2 * product.columns;
     if (suits_dots || suits_tiles) return true;
   }
@@ -56,8 +59,11 @@ bool is_better_transposed(const Gemm<T>& product) {
 
 template <class T>
 Method choose_method(const Gemm<T>& product) {
+  if (product.depth <= tiny / product.rows / product.columns) return Method::Plain;
   if (product.rows > few) return Method::Tiles;
-  const bool dots = product.b.row_stride == 1 && product.depth >= shortest_dot;
+  // For a row or two, even short dot products cost less than transposing b.
+  const bool barely_used = product.rows <= 2 && product.b.column_stride != 1;
+  const bool dots = product.b.row_stride == 1 && (product.depth >= shortest_dot || barely_used);
   return dots ? Method::Dots : Method::TilesOfFewRows;
 }
 
@@ -79,6 +85,20 @@ void finish(const Gemm<T>& product, Matrix<const T> sums) {
 }
 
 template <class T>
+void multiply_plainly(const Gemm<T>& product) {
+  for (int64_t batch = 0; batch < product.batches; ++batch) {
+    const Gemm<T> single = product.batch(batch);
+    T sums[tiny];
+    for_each_element(single.rows, single.columns, [&](int64_t i, int64_t j) {
+      T sum = 0;
+      for (int64_t k = 0; k < single.depth; ++k) sum += single.a(i, k) * single.b(k, j);
+      sums[i * single.columns + j] = single.alpha * sum;
+    });
+    finish<T>(single, {sums, single.columns});
+  }
+}
+
+template <class T>
 void run_kernel(const Gemm<T>& product, Method method) {
   with_isa([&]<Isa isa>() {
     if (method == Method::Dots) return GemmKernels<isa, T>::by_dots(product);
@@ -89,6 +109,7 @@ void run_kernel(const Gemm<T>& product, Method method) {
 // Computes a product on this thread, going through a copy of whatever its kernel cannot address.
 template <class T>
 void run_here(const Gemm<T>& product, Method method) {
+  if (method == Method::Plain) return multiply_plainly(product);
   const bool dots = method == Method::Dots;
   const bool copy_a = dots && product.a.column_stride != 1;
   const bool copy_c = !dots && product.c.column_stride != 1;

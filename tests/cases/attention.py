@@ -1,6 +1,7 @@
 """Scaled dot-product attention."""
 
 import numpy as np
+
 from oracle import FLOATS, Case, T
 
 ATTENTION = "nn.functional.scaled_dot_product_attention"

@@ -12,6 +12,7 @@ SIZES = [
     *[(rows, 19, columns) for rows, columns in [(1, 16), (3, 33), (5, 48), (8, 64), (13, 7)]],
     *[(rows, 70, 131) for rows in (1, 2, 7, 12, 17)],
     (150, 45, 10),
+    (150, 5, 2),
     (130, 1, 140),
     (70, 600, 200),
     (200, 530, 150),
@@ -99,10 +100,7 @@ def weight_gradient(torch, x, weight):
 
 CASES = [
     *[Case("mm", T(m, k), T(k, n), terms=max(m, k, n)) for m, k, n in SIZES],
-    *[
-        Case(LINEAR, T(m, k), dense(n, k), T(n), terms=max(m, k, n))
-        for m, k, n in SIZES
-    ],
+    *[Case(LINEAR, T(m, k), dense(n, k), T(n), terms=max(m, k, n)) for m, k, n in SIZES],
     Case("mm", T(7, 9), T(9, 5), dtypes=NUMBERS, terms=9, order=2),
     Case("mm", T(20, 9, layout="expanded"), T(9, 40, layout="expanded"), terms=40),
     Case(into_out, T(2, 3), T(3, 4), order=0),

@@ -4,8 +4,9 @@
 
 #include "core/allocator.h"
 #include "core/parallel.h"
-#include "cpu/vectorized/attention_weights.h"
+#include "cpu/vectorized/attention_dropout.h"
 #include "cpu/vectorized/gemm.h"
+#include "cpu/vectorized/softmax_exp.h"
 
 namespace glass::cpu {
 namespace {
@@ -157,7 +158,7 @@ void weigh_scores(QueryBlock queries, bool first_block, T* scores, Matrix<T> sta
     if (first_block) {
       statistics(row, 1) = 0;
     } else if (statistics(row, 0) > before) {
-      const T shrink = weight_of(simd::splat(before - statistics(row, 0)))[0];
+      const T shrink = exp_nonpositive(simd::splat(before - statistics(row, 0)))[0];
       statistics(row, 1) *= shrink;
       scale_row(&output(row, 0), value_width, shrink);
     }
@@ -166,7 +167,7 @@ void weigh_scores(QueryBlock queries, bool first_block, T* scores, Matrix<T> sta
     const T shift = shift_for(statistics(row, 0));
     Vec<T> sum{};
     for (int64_t i = 0; i < queries.visible; i += lanes<T>) {
-      const Vec<T> weights = weight_of(simd::load(scores + i) - shift);
+      const Vec<T> weights = exp_nonpositive(simd::load(scores + i) - shift);
       simd::store(scores + i, weights);
       sum += weights;
     }
@@ -276,7 +277,7 @@ void differentiate_softmax(const Attention<T>& attention, int64_t batch, QueryBl
     const T shift = statistics(row, 0);
     const T reciprocal = statistics(row, 1);
     for (int64_t i = row * score_stride; i < row * score_stride + queries.visible; i += lanes<T>) {
-      const Vec<T> weights = weight_of(simd::load(scores + i) - shift) * reciprocal;
+      const Vec<T> weights = exp_nonpositive(simd::load(scores + i) - shift) * reciprocal;
       simd::store(scores + i, weights);
       simd::store(gradient + i, weights * ((simd::load(gradient + i) - mean) * scale));
     }

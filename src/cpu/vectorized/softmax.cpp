@@ -3,6 +3,7 @@
 #include "cpu/vectorized/softmax.h"
 
 #include "cpu/simd_math.h"
+#include "cpu/vectorized/softmax_exp.h"
 
 namespace glass::cpu {
 namespace {
@@ -18,16 +19,6 @@ constexpr int64_t terms_per_block = 64;
 
 template <class T>
 constexpr T minus_infinity = -__builtin_inff();
-
-// e^x for x <= 0. It is quicker than simd::exp, since it cannot overflow and gives zero for results
-// below 2^-126.5: there n is -127, whose power has no bits set.
-inline simd::Floats exp_nonpositive(simd::Floats x) {
-  x = simd::max(splat(-88.0F), x);
-  const simd::Exponent n(x, simd::log2_e);
-  const simd::Floats power = n.power();
-  return simd::fma(simd::expm1_near_zero(simd::add_ln2(x, -n.whole())), power, power);
-}
-[[maybe_unused]] inline simd::Doubles exp_nonpositive(simd::Doubles x) { return simd::exp(x); }
 
 // Calls `body(offset, count)` for each vector of a run. The count is a constant in all but the
 // last.

@@ -1,7 +1,7 @@
-// What attention does to each weight: the exponential, and dropout.
+// Dropout of attention's weights, which forward and backward each work out afresh.
 #pragma once
 
-#include "cpu/simd_math.h"
+#include "cpu/simd.h"
 #include "cpu/vectorized/attention.h"
 
 namespace glass::cpu {
@@ -9,22 +9,6 @@ namespace {
 
 using simd::lanes;
 using simd::Vec;
-
-// e^x for x <= 0. It is simd::exp without the care for overflow and for subnormal results, which
-// would only slow down the product that follows.
-inline simd::Floats weight_of(simd::Floats x) {
-  using simd::splat;
-  x = simd::max(splat(-88.0F), x);
-  const simd::Floats rounder =
-      splat(0x1.8p23F + 127);  // leaves the biased exponent in the low bits
-  const simd::Floats shifted = simd::fma(x, splat(1.44269504F), rounder);
-  const simd::Floats n = shifted - rounder;
-  const simd::Floats r =
-      simd::fma(n, splat(-3.19461849e-5F), simd::fma(n, splat(-0.693115234375F), x));
-  return simd::polynomial(r, 1, 1, 0.5, 0.16666576, 0.041666467, 0.008363175, 0.0013933644) *
-         simd::bit_cast<simd::Floats>(simd::bit_cast<Vec<unsigned>>(shifted) << 23);
-}
-inline simd::Doubles weight_of(simd::Doubles x) { return simd::exp(x); }
 
 // The dropout factors of one row of weights: 0, or what makes up for the weights that are dropped.
 template <class T>
