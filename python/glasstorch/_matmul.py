@@ -60,4 +60,6 @@ def tensordot(
         pairs = list(range(-pairs, 0)), list(range(pairs))
     if not isinstance(pairs, list | tuple) or len(pairs) != 2:
         raise RuntimeError(f"tensordot: dims must be a count or two lists, but is {dims!r}")
+    if out is None:
+        return _C._tensordot(a, b, pairs[0], pairs[1])
     return _C._tensordot(a, b, pairs[0], pairs[1], out=out)
