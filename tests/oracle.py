@@ -102,6 +102,8 @@ class T:
 
 def to_numpy(tensor):
     tensor = tensor.detach()
+    if isinstance(tensor, torch.Tensor):
+        tensor = tensor.clone()  # PyTorch may give a gradient of zeros that has no memory
     return (tensor.float() if dtype_name(tensor) == "bfloat16" else tensor).numpy()
 
 

@@ -19,6 +19,16 @@ void moments(const Tensor& spread, const Tensor& mean, const Tensor& input, DimL
   const Tensor centers = Tensor::empty(spread.sizes(), DType::Float64);
   fold(centers, input, dims, Fold::Sum);
   update_each<double>(centers, [&](double total) { return total / count; });
+  if (input.dtype() == DType::Float64) {
+    // With no wider type to turn to, the mean's own rounding error is measured and taken out.
+    const Tensor errors = Tensor::empty(spread.sizes(), DType::Float64);
+    fold(errors, input, dims, Fold::SumOfDeviations, centers);
+    const double* error = errors.data<double>();
+    update_each<double>(centers, [&](double center) {
+      const double shift = *error++ / count;
+      return __builtin_isfinite(shift) ? center + shift : center;
+    });
+  }
 
   const double divisor = degrees_of_freedom(input.sizes(), dim, correction);
   const Tensor squares = stand_in(spread, DType::Float64);

@@ -130,7 +130,7 @@ Tensor with_smoothing(const Tensor& input, const Tensor& target, const Tensor& w
   const int64_t dim = class_dim(input.dim());
   const Tensor logs = ops::log_softmax(input, dim);
   const Tensor exact = nll_loss(logs, target, weight, reduction, ignore_index);
-  const Tensor classes = ops::to(dim == 0 ? ops::view(target, {}) : target, DType::Int64);
+  const Tensor classes = ops::to(dim == 0 ? ops::view(target, IntList()) : target, DType::Int64);
   const Tensor counted = ops::ne(classes, ignore_index);
   Tensor uniform = ops::where(counted, ops::sum(weighted(logs, weight), IntList{dim}), 0);
   if (reduction != "none") uniform = ops::sum(uniform);

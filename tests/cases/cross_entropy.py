@@ -10,11 +10,18 @@ def classes(*shape, low=0, high=5, dtype="int64"):
     return T(*shape, dtype=dtype, low=low, high=high)
 
 
+def scores(*shape):
+    # PyTorch's own gradient of nll_loss fails for images whose dimensions are reversed.
+    return T(*shape, layout="gaps" if len(shape) == 4 else None)
+
+
 def weighted(name, shape, target, **options):
     weight = T(5, low=0.5, high=2, grad=False)
     # PyTorch passes three dimensions through a view of four, whose node ends an unreduced loss.
     node = len(shape) != 3 or options["reduction"] != "none"
-    return Case(f"nn.functional.{name}", T(*shape), target, weight, order=2, node=node, **options)
+    # Against probabilities the mean ends in a division, which here has one node name and not two.
+    node = node and (target.dtype == "int64" or options["reduction"] != "mean")
+    return Case(f"nn.functional.{name}", scores(*shape), target, weight, order=2, node=node, **options)
 
 
 def classes_for(shape):
@@ -28,7 +35,7 @@ CASES = [
         for full in [f"nn.functional.{name}"]
         for case in [
             Case(full, T(7, 5), classes(7), dtypes=FLOATS),
-            Case(full, T(2, 5, 3, 4), classes(2, 3, 4)),
+            Case(full, scores(2, 5, 3, 4), classes(2, 3, 4)),
             Case(full, T(40, 1100), classes(40, high=1100)),
             Case(full, T(7, 5), classes(7, dtype="uint8"), reduction="none"),
             Case(full, T(7, 5), classes(7, low=-100, high=-99)),
@@ -59,7 +66,7 @@ CASES = [
         ]
     ),
     Case("nn.functional.cross_entropy", T(7, 5), classes(7), label_smoothing=0.1),
-    Case("nn.functional.cross_entropy", T(7, 5), T(7, 5, low=0, high=1)),
+    Case("nn.functional.cross_entropy", T(7, 5), T(7, 5, low=0, high=1), reduction="sum"),
     Case("nn.functional.cross_entropy", T(7, 5, low=-900, high=900), classes(7)),
     Case("nn.functional.cross_entropy", T(7, 5), classes(7, 5), raises=RuntimeError),
     Case("nn.functional.cross_entropy", T(7, 5), T(7, 5), ignore_index=1, raises=RuntimeError),

@@ -15,10 +15,26 @@ def chance(*shape):
 
 def weighted(name, input, keywords, reduction):
     weights = dict.fromkeys(keywords, T(7, low=0.5, high=2, grad=False))
-    return loss(name, input, chance(3, 7), reduction=reduction, order=2, **weights)
+    # PyTorch adds 1e-12 to the denominators in the second derivative of binary_cross_entropy.
+    order = 2 if name.endswith("logits") else 1
+    return loss(name, input, chance(3, 7), reduction=reduction, order=order, **weights)
+
+
+def terms(op, name, *args):
+    """A private op that makes a loss's terms, against PyTorch's unreduced loss."""
+
+    def call(torch, input, target):
+        if torch.__name__ == "glasstorch":
+            return getattr(torch._C, op)(input, target, *args)
+        return getattr(torch.nn.functional, name)(input, target, reduction="none")
+
+    return Case(call, chance(37), chance(37), name=op, order=0)
 
 
 CASES = [
+    terms("_huber", "huber_loss", 1.0, 1.0),
+    terms("_probability_loss", "binary_cross_entropy"),
+    terms("_logit_loss", "binary_cross_entropy_with_logits", 1),
     *(
         case
         for name in ("mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss")

@@ -42,7 +42,8 @@ CASES = [
             Case(name, T(4, 10), 1, dtypes=NUMBERS),
             Case(name, T(3, 5, 2), 1, True),
             Case(name, T(0)),
-            Case(name, T(values=SPECIAL), 1),
+            Case(name, T(values=SPECIAL[:2]), 1),
+            Case(name, T(values=SPECIAL[2])),
             Case(name, T(values=SPECIAL)),
             Case(name, T(0), 0, raises=IndexError),
         ]

@@ -44,6 +44,9 @@ struct Itself {
 struct Magnitude {
   auto operator()(auto x, auto /*center*/) const { return simd::abs(x); }
 };
+struct Deviation {
+  auto operator()(auto x, auto center) const { return x - center; }
+};
 struct Square {
   auto operator()(auto x, auto center) const { return (x - center) * (x - center); }
 };
@@ -125,7 +128,7 @@ struct Folder {
 
   // Reads a few rows at a time from left to right, which is the order that memory likes.
   static void columns(const FoldLines& lines) {
-    constexpr bool centered = std::is_same_v<Term, Square> || std::is_same_v<Term, Exponential>;
+    constexpr bool centered = !std::is_same_v<Term, Itself> && !std::is_same_v<Term, Magnitude>;
     const int64_t stride = lines.input_stride;
     alignas(V) T totals[strip];
     alignas(V) T centers[strip];
@@ -166,6 +169,9 @@ FoldLoops FoldKernels<isa, T>::loops_for(Fold kind) {
     if (kind == Fold::SumOfMagnitudes) return Folder<T, Magnitude, Add>::loops;
     if (kind == Fold::SumOfSquares) return Folder<T, Square, Add>::loops;
     if (kind == Fold::SumOfExponentials) return Folder<T, Exponential, Add>::loops;
+  }
+  if constexpr (std::is_same_v<T, double>) {
+    if (kind == Fold::SumOfDeviations) return Folder<T, Deviation, Add>::loops;
   }
   if constexpr (sizeof(T) > 1) {
     // Integers wrap around, which C++ defines only for the unsigned ones.

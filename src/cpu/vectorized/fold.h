@@ -15,6 +15,7 @@ enum class Fold : uint8_t {
   Min,
   MaxOfMagnitudes,    // |x|
   SumOfMagnitudes,    // |x|
+  SumOfDeviations,    // x - center; for float64 only
   SumOfSquares,       // (x - center)^2
   SumOfExponentials,  // e^(x - center)
 };
