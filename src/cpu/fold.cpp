@@ -17,6 +17,8 @@ constexpr int64_t column_piece = 128;
 constexpr int64_t buffer_elements = row_piece;
 // A row shorter than this spends most of its time combining the lanes of one vector.
 constexpr int64_t worthwhile_row = 64;
+// One shorter than this is better turned into a column, in the buffer.
+constexpr int64_t shortest_row = 6;
 
 bool has(uint64_t dims, int64_t dim) { return ((dims >> dim) & 1) != 0; }
 
@@ -111,7 +113,7 @@ class Pass {
     } else if (fastest >= 0 && has(dims, fastest) && sizes_[fastest] >= worthwhile_row) {
       axis_ = fastest;
     }
-    by_rows_ = fastest < 0 || axis_ == fastest;
+    by_rows_ = fastest < 0 || (axis_ == fastest && sizes_[axis_] >= shortest_row);
   }
 
   // `line_step` is the distance in bytes from one line of the input to the next.

@@ -21,7 +21,9 @@ def weighted(name, shape, target, **options):
     node = len(shape) != 3 or options["reduction"] != "none"
     # Against probabilities the mean ends in a division, which here has one node name and not two.
     node = node and (target.dtype == "int64" or options["reduction"] != "mean")
-    return Case(f"nn.functional.{name}", scores(*shape), target, weight, order=2, node=node, **options)
+    return Case(
+        f"nn.functional.{name}", scores(*shape), target, weight, order=2, node=node, **options
+    )
 
 
 def classes_for(shape):

@@ -145,7 +145,10 @@ struct Folder {
       const T* top = static_cast<const T*>(lines.input) + first;
       for (int64_t row = 0; row < lines.length; row += 4) {
         const int64_t rows = lines.length - row < 4 ? lines.length - row : 4;
-        add_rows(totals, centers, top + row * stride, stride, rows, count);
+        // A whole last vector is quicker than part of one, and safe while rows enough follow.
+        const bool can_overshoot = (lines.length - row - 4) * stride >= width;
+        const int64_t read = can_overshoot ? (count + width - 1) / width * width : count;
+        add_rows(totals, centers, top + row * stride, stride, rows, read);
       }
 
       T* results = static_cast<T*>(lines.results) + first * lines.result_stride;
@@ -185,6 +188,13 @@ FoldLoops FoldKernels<isa, T>::loops_for(Fold kind) {
 template <Isa isa, class T>
 int64_t FoldKernels<isa, T>::find(const T* elements, int64_t count, int64_t stride, T value) {
   const auto matches = [&](auto x) { return (x == value) | (x != x); };
+  if (count < 16) {  // looking at all of a few elements costs less than one wrongly guessed branch
+    uint32_t found = 1U << count;
+    for (int64_t i = 0; i < count; ++i) {
+      found |= static_cast<uint32_t>(matches(elements[i * stride])) << i;
+    }
+    return __builtin_ctz(found);
+  }
   int64_t i = 0;
   if constexpr (std::is_floating_point_v<T>) {
     for (; stride == 1 && i + 2 * lanes<T> <= count; i += 2 * lanes<T>) {
