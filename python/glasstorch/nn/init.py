@@ -8,13 +8,10 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import glasstorch
-from glasstorch import Tensor, no_grad
-
-if TYPE_CHECKING:
-    from glasstorch import Generator
+from glasstorch import Generator, Tensor, no_grad
 
 _GAINS = {
     **dict.fromkeys(["linear", "sigmoid", "conv1d", "conv2d", "conv3d"], 1),

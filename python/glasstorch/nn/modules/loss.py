@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glasstorch import Tensor
 from glasstorch.nn import functional as F
+from glasstorch.nn._reduction import legacy_reduction
 from glasstorch.nn.modules.module import Module
 
 __all__ = [
@@ -24,8 +25,6 @@ class _Loss(Module):
         self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
     ) -> None:
         super().__init__()
-        from glasstorch.nn._reduction import legacy_reduction
-
         is_legacy = size_average is not None or reduce is not None
         self.reduction = legacy_reduction(size_average, reduce) if is_legacy else reduction
 

@@ -1,7 +1,7 @@
 """Datasets, the samplers that order them, and the loader that batches them."""
 
-from glasstorch.utils.data._collate import default_collate, default_convert
 from glasstorch.utils.data._fetch import get_worker_info
+from glasstorch.utils.data._utils.collate import default_collate, default_convert
 from glasstorch.utils.data.dataloader import DataLoader
 from glasstorch.utils.data.dataset import (
     ChainDataset,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import glasstorch
 from glasstorch import Tensor
-from glasstorch.utils.data._collate import default_collate
+from glasstorch.utils.data._utils.collate import default_collate
 from glasstorch.utils.data.dataset import IterableDataset, Subset, TensorDataset, read_samples
 
 

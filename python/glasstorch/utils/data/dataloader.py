@@ -8,8 +8,8 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from glasstorch import Generator
-from glasstorch.utils.data._collate import default_collate, default_convert
 from glasstorch.utils.data._fetch import Fetcher, get_worker_info
+from glasstorch.utils.data._utils.collate import default_collate, default_convert
 from glasstorch.utils.data.dataset import Dataset, IterableDataset
 from glasstorch.utils.data.sampler import (
     BatchSampler,

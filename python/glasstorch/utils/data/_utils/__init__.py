@@ -1,0 +1,1 @@
+"""Helpers at the private paths from which programs import them."""
