@@ -1,0 +1,122 @@
+"""`glasstorch run` behaves as `python` does, except that `torch` is glasstorch."""
+
+import subprocess
+import sys
+
+import pytest
+
+COMMAND = [sys.executable, "-m", "glasstorch"]
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run `command` in a folder where app/main.py and app/__main__.py hold `program`."""
+
+    def run(command, program=""):
+        (tmp_path / "app").mkdir(exist_ok=True)
+        for name in ("main.py", "__main__.py"):
+            (tmp_path / "app" / name).write_text(program)
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        return done.returncode, done.stdout, done.stderr
+
+    return run
+
+
+SURROUNDINGS = """
+import atexit, sys
+print(sys.argv, sys.path, __name__, __file__, __package__, __spec__ and __spec__.name)
+atexit.register(lambda: print(vars(sys.modules["__main__"]) is globals()))
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "program"),
+    [
+        ("app/main.py -m --help x", SURROUNDINGS),
+        ("-m app.main -h", SURROUNDINGS),
+        ("-m app", SURROUNDINGS),
+        ("app 1", SURROUNDINGS),
+        ("app/main.py", "raise SystemExit(7)"),
+        ("app/main.py", "raise SystemExit('a message')"),
+        ("app/main.py", "def f():\n    1 / 0\nf()"),
+        ("-m app.main", "1 / 0"),
+        ("app/main.py", "raise KeyboardInterrupt"),
+        ("app/main.py", "def ("),
+        ("app/main.py", "import sys; sys.excepthook = lambda *a: print(a[2].tb_lineno); 1 / 0"),
+        ("-m nothing", ""),
+    ],
+)
+def test_same_as_python(run, arguments, program):
+    expected = run([sys.executable, *arguments.split()], program)
+    assert run([*COMMAND, "run", *arguments.split()], program) == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "a command is needed"),
+        ("walk", "unknown command 'walk'"),
+        ("run", "needs a script"),
+        ("run -m", "needs a script"),
+        ("run -x", "unknown option '-x'"),
+        ("run nothing.py", "No such file"),
+    ],
+)
+def test_bad_command_line(run, arguments, message):
+    code, output, errors = run([*COMMAND, *arguments.split()])
+    assert (code, output) == (2, "")
+    assert message in errors
+    assert "Traceback" not in errors
+
+
+ALIAS = """
+import importlib.metadata, importlib.util, sys
+assert "glasstorch" in importlib.util.find_spec("torch").origin
+import torch.nn.functional as F
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.utils.weight_norm import WeightNorm
+from torch.utils.data.dataloader import default_collate
+import glasstorch, torch
+
+assert torch is glasstorch and F is glasstorch.nn.functional
+assert torch.nn.__name__ == "glasstorch.nn"
+assert issubclass(glasstorch.nn.BatchNorm2d, _BatchNorm) and callable(torch.nn.utils.weight_norm)
+assert importlib.metadata.version("torch") == torch.__version__
+assert importlib.util.find_spec("torch") and not importlib.util.find_spec("torch._inductor")
+try:
+    import torch._inductor.config
+except ModuleNotFoundError as error:
+    print(error)
+for name, module in sys.modules.items():
+    assert name.split(".")[0] != "torch" or module is sys.modules["glass" + name], name
+"""
+
+
+def test_alias(run):
+    assert run([*COMMAND, "run", "app/main.py"], ALIAS) == (
+        0,
+        "No module named 'torch._inductor'\n",
+        "",
+    )
+
+
+CHILDREN = """
+import sys, torch
+from torch.utils.data import DataLoader, Dataset
+
+class Names(Dataset):
+    def __len__(self):
+        return 2
+
+    def __getitem__(self, index):
+        return torch.__name__, torch.tensor(index)
+
+if __name__ == "__main__":
+    print(*DataLoader(Names(), 2, num_workers=1, multiprocessing_context=sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_children_have_the_alias(run, method):
+    expected = "[('glasstorch', 'glasstorch'), tensor([0, 1])]\n"
+    assert run([*COMMAND, "run", "app/main.py", method], CHILDREN) == (0, expected, "")

@@ -1,0 +1,239 @@
+"""Datasets, samplers and the loader: PyTorch's batches from PyTorch's random stream."""
+
+import multiprocessing
+import os
+import random
+import signal
+import threading
+from collections import OrderedDict, namedtuple
+
+import numpy
+import pytest
+
+import glasstorch
+from both import error_of, for_each_word, same_as_pytorch
+from glasstorch.utils.data import DataLoader
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+Point = namedtuple("Point", "x y")
+
+
+def evaluate(torch, expression):
+    data = torch.utils.data
+
+    class Stream(data.IterableDataset):
+        """Gives each worker a different number of samples."""
+
+        def __iter__(self):
+            worker = data.get_worker_info()
+            start = 0 if worker is None else 100 * worker.id
+            return iter(range(start, start + 7 - start // 25))
+
+        def __len__(self):
+            return 7
+
+    class Noisy(data.Dataset):
+        def __getitem__(self, index):
+            return index, torch.rand(1), random.random(), numpy.random.rand()
+
+        def __len__(self):
+            return 6
+
+    class Eager(data.Sampler):
+        """Draws as soon as it is started."""
+
+        def __iter__(self):
+            return iter(torch.randperm(6).view(3, 2).tolist())
+
+        def __len__(self):
+            return 3
+
+    scope = {
+        **vars(data),
+        "torch": torch,
+        "Stream": Stream,
+        "Noisy": Noisy,
+        "Eager": Eager,
+        "rows": data.TensorDataset(torch.rand(3, 10).t(), torch.arange(10)),
+        "generator": torch.Generator().manual_seed(5),
+    }
+    return eval(expression, scope)
+
+
+@for_each_word(
+    "expression",
+    """
+    SequentialSampler(rows) RandomSampler(rows) RandomSampler(rows,True,70)
+    RandomSampler(rows,False,23) RandomSampler(rows,generator=generator)
+    SubsetRandomSampler([5,2,9]) WeightedRandomSampler([1,5,2],9)
+    WeightedRandomSampler([1,5,2],2,False) BatchSampler(range(7),3,False)
+    BatchSampler(range(7),3,True) DistributedSampler(rows,3,1)
+    DistributedSampler(rows,4,3,False,drop_last=True) DistributedSampler([1],3,2) rows+rows
+    Stream()+Stream() Subset(rows,[3,1]) random_split(rows,[3,7])[1]
+    random_split(rows,[0.35,0.35,0.3],generator)[0] DataLoader(rows,4) DataLoader(rows,4,True)
+    DataLoader(rows,4,True,drop_last=True,generator=generator) DataLoader(rows,None,True)
+    DataLoader(rows,2,sampler=[-1,0,3]) DataLoader(rows,batch_sampler=Eager())
+    DataLoader(rows,None,sampler=Eager()) DataLoader(Subset(Subset(rows,[9,4,2,0]),[3,1,0]),2,True)
+    DataLoader(Subset(rows,torch.arange(5)),2) DataLoader(rows,3,collate_fn=len)
+    DataLoader(rows,5,pin_memory=True) DataLoader(Stream(),3) DataLoader(Stream(),3,drop_last=True)
+    DataLoader(Stream(),None) DataLoader(rows,3,True,num_workers=2)
+    DataLoader(rows,batch_sampler=Eager(),num_workers=2)
+    DataLoader(Noisy(),2,True,num_workers=2,prefetch_factor=1) DataLoader(Stream(),2,num_workers=2)
+    DataLoader(Noisy(),2,True,num_workers=2,persistent_workers=True)
+    DataLoader(Noisy(),2,num_workers=2,worker_init_fn=torch.manual_seed)
+    DataLoader(Stream(),2,drop_last=True,num_workers=2,persistent_workers=True)
+    """,
+)
+@same_as_pytorch
+def test_two_epochs(torch, expression):
+    source = evaluate(torch, expression)
+    yield len(source), list(source), list(source)
+
+
+@same_as_pytorch
+def test_persistent_workers_after_an_unfinished_epoch(torch):
+    loader = evaluate(torch, "DataLoader(rows,2,True,num_workers=2,persistent_workers=True)")
+    yield next(iter(loader)), list(loader)
+
+
+@pytest.mark.parametrize(
+    "sample",
+    [
+        1,
+        2.5,
+        True,
+        "text",
+        numpy.float32(1),
+        numpy.float64(2),
+        numpy.int16(3),
+        numpy.bool_(True),
+        numpy.ones((2, 3), "uint8"),
+        (1, [2.0, "a"]),
+        Point(1, numpy.ones(2)),
+        {"b": 1, "a": {"c": "x"}},
+        OrderedDict(z=1),
+        range(2),
+    ],
+    ids=repr,
+)
+@same_as_pytorch
+def test_collation(torch, sample):
+    yield (
+        torch.utils.data.default_collate([sample, sample]),
+        torch.utils.data.default_convert(sample),
+    )
+
+
+@for_each_word(
+    "expression",
+    """
+    DataLoader(rows,0) DataLoader(rows,num_workers=-1) DataLoader(rows,timeout=-1)
+    DataLoader([],shuffle=True) DataLoader(rows,shuffle=True,sampler=[0])
+    DataLoader(rows,2,batch_sampler=[[0]]) DataLoader(rows,None,drop_last=True)
+    DataLoader(Stream(),shuffle=True) DataLoader(rows,prefetch_factor=2)
+    DataLoader(rows,persistent_workers=True)
+    DataLoader(rows,num_workers=1,multiprocessing_context='none')
+    setattr(DataLoader(rows),'batch_size',2) list(DataLoader(rows,sampler=[10]))
+    TensorDataset(torch.ones(2),torch.ones(3)) ConcatDataset([]) (rows+rows)[20] (rows+rows)[-21]
+    random_split(rows,[3,3]) RandomSampler(rows,1) DistributedSampler(rows,2,2)
+    DistributedSampler(rows) default_collate([None]) default_collate([[1],[1,2]])
+    default_collate([torch.ones(1),torch.ones(2)])
+    """,
+)
+@same_as_pytorch
+def test_bad_use(torch, expression):
+    yield error_of(evaluate, torch, expression)
+
+
+class Troubled:
+    """A dataset that calls `trouble` for its third sample."""
+
+    def __init__(self, trouble):
+        self.trouble = trouble
+
+    def __len__(self):
+        return 6
+
+    def __getitem__(self, index):
+        return self.trouble() if index == 2 else index
+
+
+class Particular(Exception):
+    def __init__(self, first, second):
+        super().__init__(first, second)
+
+
+def raise_particular():
+    raise Particular(1, 2)
+
+
+def forked(dataset, **options):
+    return DataLoader(dataset, None, num_workers=2, multiprocessing_context="fork", **options)
+
+
+@pytest.mark.parametrize(
+    ("trouble", "error", "message"),
+    [
+        (lambda: {}["key"], KeyError, "worker process 0.\nOriginal Traceback"),
+        (raise_particular, RuntimeError, "Caught Particular"),
+        (threading.Lock, TypeError, "pickle"),
+    ],
+)
+def test_an_error_in_a_worker_costs_one_batch(trouble, error, message):
+    batches = iter(forked(Troubled(trouble)))
+    assert [next(batches), next(batches)] == [0, 1]
+    with pytest.raises(error, match=message):
+        next(batches)
+    assert list(batches) == [3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "timeout", "message"),
+    [
+        (lambda: os.kill(os.getpid(), signal.SIGKILL), 0, "killed by signal 9"),
+        (lambda: os._exit(3), 0, "exit code 3"),
+        (signal.pause, 0.5, "timed out after 0.5 seconds"),
+    ],
+)
+def test_a_lost_worker_is_an_error(trouble, timeout, message):
+    before = set(multiprocessing.active_children())
+    with pytest.raises(RuntimeError, match=message):
+        list(forked(Troubled(trouble), timeout=timeout))
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_an_error_in_worker_init_fn_is_reported():
+    with pytest.raises(ZeroDivisionError):
+        list(forked(range(4), worker_init_fn=lambda worker: 1 / worker))
+
+
+def test_workers_stop_when_their_iterator_is_dropped():
+    before = set(multiprocessing.active_children())
+    batches = iter(forked([glasstorch.ones(1 << 18)] * 20))
+    assert next(batches).sum().item() == 1 << 18
+    assert len(set(multiprocessing.active_children()) - before) == 2
+    del batches
+    assert set(multiprocessing.active_children()) <= before
+
+
+def test_batches_out_of_order_pass_a_slow_one():
+    go_on = multiprocessing.get_context("fork").Event()
+    batches = iter(forked(Troubled(lambda: go_on.wait() and 2), in_order=False, prefetch_factor=1))
+    early = [next(batches) for _ in range(3)]
+    go_on.set()
+    assert 2 not in early
+    assert sorted([*early, *batches]) == list(range(6))
+
+
+def test_a_subclass_of_tensor_dataset_is_read_sample_by_sample():
+    class Doubled(glasstorch.utils.data.TensorDataset):
+        def __getitem__(self, index):
+            return super().__getitem__(index)[0] * 2
+
+    assert next(iter(DataLoader(Doubled(glasstorch.arange(3)), 3))).tolist() == [0, 2, 4]
+
+
+def test_pin_memory_warns():
+    with pytest.warns(UserWarning, match="no accelerator"):
+        iter(DataLoader([1], pin_memory=True))
