@@ -28,10 +28,21 @@ int64_t self_index(const Op& op) {
 bool is_list(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
 
 const char* describe(const Parameter& parameter) {
-  constexpr const char* names[] = {
-      "a Tensor", "a tuple or list of Tensors", "a Tensor or a number", "a number", "a Tensor",
-      "a number", "a bool", "an int", "a float", "a tuple or list of ints", "a str",
-      "a torch.dtype", "a device", "a torch.memory_format", "a Generator"};
+  constexpr const char* names[] = {"a Tensor",
+                                   "a tuple or list of Tensors",
+                                   "a Tensor or a number",
+                                   "a number",
+                                   "a Tensor",
+                                   "a number",
+                                   "a bool",
+                                   "an int",
+                                   "a float",
+                                   "a tuple or list of ints",
+                                   "a str",
+                                   "a torch.dtype",
+                                   "a device",
+                                   "a torch.memory_format",
+                                   "a Generator"};
   return names[static_cast<int>(parameter.type)];
 }
 
@@ -74,7 +85,8 @@ bool ArgumentParser::parse(const Op& op, bool lenient) {
     if (object != nullptr) {
       if (!read(parameter, object)) return refuse(Problem::WrongType, &parameter, object);
     } else if (parameter.has_default) {
-      if (parameter.default_value.kind() == Value::Kind::IntList) integers_.append(parameter.default_value.integers());
+      if (parameter.default_value.kind() == Value::Kind::IntList)
+        integers_.append(parameter.default_value.integers());
       values_.push_back(parameter.default_value);
     } else {
       // The functional form's complaint says more than that `out` is missing.
@@ -94,7 +106,8 @@ PyObject* ArgumentParser::take_keyword(const char* name) {
     const char* keyword = PyUnicode_AsUTF8(PyTuple_GET_ITEM(call_.keyword_names, i));
     if (keyword == nullptr) nb::raise_python_error();
     const bool is_used = (used_keywords_ >> i & 1) != 0;
-    if (!is_used && (std::strcmp(keyword, name) == 0 || std::strcmp(synonym_of(keyword), name) == 0)) {
+    if (!is_used &&
+        (std::strcmp(keyword, name) == 0 || std::strcmp(synonym_of(keyword), name) == 0)) {
       used_keywords_ |= uint64_t{1} << i;
       return call_.positional.end()[i];
     }
@@ -108,15 +121,19 @@ bool ArgumentParser::read_remaining_keywords(const Op& op) {
     if (i < 64 && (used_keywords_ >> i & 1) != 0) continue;
     PyObject* name = PyTuple_GET_ITEM(call_.keyword_names, i);
     PyObject* value = call_.positional.end()[i];
-    const auto is = [&](const char* keyword) { return PyUnicode_CompareWithASCIIString(name, keyword) == 0; };
+    const auto is = [&](const char* keyword) {
+      return PyUnicode_CompareWithASCIIString(name, keyword) == 0;
+    };
     if (is("out") && value == Py_None) continue;
     if (op.entry.factory && is("requires_grad") && (PyBool_Check(value) || value == Py_None)) {
       requires_grad_ = value == Py_True;
     } else if (op.entry.factory && is("layout")) {
       static const nb::handle strided = import_from("glasstorch._types", "strided");
-      check(value == Py_None || value == strided.ptr(), ErrorKind::NotImplemented, "{}: only the strided layout is supported", op.name);
+      check(value == Py_None || value == strided.ptr(), ErrorKind::NotImplemented,
+            "{}: only the strided layout is supported", op.name);
     } else if (op.entry.factory && is("pin_memory")) {
-      check(value == Py_None || value == Py_False, "{}: memory cannot be pinned without an accelerator", op.name);
+      check(value == Py_None || value == Py_False,
+            "{}: memory cannot be pinned without an accelerator", op.name);
     } else {
       return refuse(Problem::UnknownKeyword, nullptr, name);
     }
@@ -134,7 +151,8 @@ std::optional<Scalar> ArgumentParser::read_number(PyObject* object) const {
 std::optional<int64_t> ArgumentParser::read_integer(PyObject* object) const {
   if (PyLong_CheckExact(object) || !is_tensor(object)) return to_integer(object);
   const Tensor& tensor = tensor_of(object);
-  if (lenient_ && tensor.numel() == 1 && is_integer(tensor.dtype())) return tensor.item().to<int64_t>();
+  if (lenient_ && tensor.numel() == 1 && is_integer(tensor.dtype()))
+    return tensor.item().to<int64_t>();
   return std::nullopt;
 }
 
@@ -156,11 +174,13 @@ bool ArgumentParser::read(const Parameter& parameter, PyObject* object) {
       values_.push_back(tensor_of(object));
       return true;
     case Type::Number:
-    case Type::Scalar: return keep(read_number(object));
-    case Type::Int: return keep(read_integer(object));
+    case Type::Scalar:
+      return keep(read_number(object));
+    case Type::Int:
+      return keep(read_integer(object));
     case Type::Float: {
       const std::optional<Scalar> number = read_number(object);
-      return number && keep(std::optional(number->to<double>()));
+      return number && !number->is_complex() && keep(std::optional(number->to<double>()));
     }
     case Type::Bool: {
       const std::optional<Scalar> number = to_scalar(object);
@@ -178,7 +198,8 @@ bool ArgumentParser::read(const Parameter& parameter, PyObject* object) {
       // A tuple, since reading an item can run Python code that changes a list.
       const nb::object items = checked(PySequence_Tuple(object));
       const Refusal before = best_;
-      const bool is_read = read_list(parameter, PySequence_Fast_ITEMS(items.ptr()), PyTuple_GET_SIZE(items.ptr()));
+      const bool is_read =
+          read_list(parameter, PySequence_Fast_ITEMS(items.ptr()), PyTuple_GET_SIZE(items.ptr()));
       best_ = before;  // the complaint is about the list, which outlives its items
       return is_read;
     }
@@ -189,9 +210,12 @@ bool ArgumentParser::read(const Parameter& parameter, PyObject* object) {
       if (text == nullptr) nb::raise_python_error();
       return keep(std::optional(std::string_view(text, length)));
     }
-    case Type::DType: return keep(to_dtype(object));
-    case Type::Device: return keep(to_device(object));
-    case Type::MemoryFormat: return keep(to_memory_format(object));
+    case Type::DType:
+      return keep(to_dtype(object));
+    case Type::Device:
+      return keep(to_device(object));
+    case Type::MemoryFormat:
+      return keep(to_memory_format(object));
     case Type::Generator: {
       Generator* generator = nullptr;
       return nb::try_cast(nb::handle(object), generator, false) && keep(std::optional(generator));
@@ -212,7 +236,8 @@ bool ArgumentParser::read_list(const Parameter& parameter, PyObject* const* item
       return refuse(Problem::WrongType, &parameter, item);
     }
   }
-  values_.push_back(parameter.type == Type::IntList ? Value(IntList(nullptr, count)) : Value(TensorList(nullptr, count)));
+  values_.push_back(parameter.type == Type::IntList ? Value(IntList(nullptr, count))
+                                                    : Value(TensorList(nullptr, count)));
   return true;
 }
 
@@ -221,8 +246,10 @@ void ArgumentParser::take_options_from_out(const Op& op) {
   for (int64_t i = 0; i < values_.size(); ++i) {
     if (op.parameters[i].type == Type::Device && values_[i].is_none()) values_[i] = out.device();
     if (op.parameters[i].type != Type::DType) continue;
-    const bool is_default = values_[i].is_none() || values_[i].dtype() == op.parameters[i].default_value.dtype();
-    check(is_default || values_[i].dtype() == out.dtype(), "{}: dtype {} does not match that of out, {}", op.name, values_[i].dtype(), out.dtype());
+    const bool is_default =
+        values_[i].is_none() || values_[i].dtype() == op.parameters[i].default_value.dtype();
+    check(is_default || values_[i].dtype() == out.dtype(),
+          "{}: dtype {} does not match that of out, {}", op.name, values_[i].dtype(), out.dtype());
     values_[i] = out.dtype();
   }
 }
@@ -250,14 +277,16 @@ bool ArgumentParser::refuse(Problem problem, const Parameter* parameter, PyObjec
 std::string ArgumentParser::complaint() const {
   switch (best_.problem) {
     case Problem::UnknownKeyword:
-      return format_facts("got an unexpected keyword argument {}", {nb::repr(best_.object).c_str()});
+      return format_facts("got an unexpected keyword argument {}",
+                          {nb::repr(best_.object).c_str()});
     case Problem::TooMany:
       return format_facts("got too many positional arguments: {}", {call_.positional.size()});
     case Problem::Twice:
       return format_facts("got multiple values for argument '{}'", {best_.parameter->name});
     case Problem::Missing:
       return format_facts("is missing the argument '{}'", {best_.parameter->name});
-    case Problem::WrongType: break;
+    case Problem::WrongType:
+      break;
   }
   return format_facts("argument '{}' must be {}, not {}",
                       {best_.parameter->name, describe(*best_.parameter), describe(best_.object)});

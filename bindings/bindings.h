@@ -27,9 +27,12 @@ extern PyTypeObject* tensor_base_type;  // _C.TensorBase
 extern PyTypeObject* tensor_type;       // its subclass glasstorch.Tensor
 
 inline bool is_tensor(PyObject* object) {
-  return Py_IS_TYPE(object, tensor_type) || PyType_IsSubtype(Py_TYPE(object), tensor_base_type) != 0;
+  return Py_IS_TYPE(object, tensor_type) ||
+         PyType_IsSubtype(Py_TYPE(object), tensor_base_type) != 0;
 }
-inline const Tensor& tensor_of(PyObject* object) { return reinterpret_cast<TensorObject*>(object)->tensor; }
+inline const Tensor& tensor_of(PyObject* object) {
+  return reinterpret_cast<TensorObject*>(object)->tensor;
+}
 
 // The tensor's one Python object, or None for an undefined tensor.
 nb::object wrap(Tensor tensor);
@@ -40,12 +43,14 @@ Tensors unwrap_all(nb::handle sequence);
 // ---- Small values (values.cpp). Each `to_` function gives nothing for an object of another type.
 
 std::optional<Scalar> to_scalar(PyObject* object);  // a Python or NumPy number
-std::optional<int64_t> to_integer(PyObject* object);  // anything with __index__, but not a bool or tensor
+std::optional<int64_t> to_integer(
+    PyObject* object);  // anything with __index__, but not a bool or tensor
 std::optional<DType> to_dtype(PyObject* object);
 std::optional<Device> to_device(PyObject* object);
 std::optional<MemoryFormat> to_memory_format(PyObject* object);
 
 nb::object wrap(Scalar value);
+nb::object wrap_value(const Value& value);
 nb::handle wrap(DType dtype);
 nb::handle wrap(Device device);
 nb::tuple wrap_integers(IntList values);
@@ -68,6 +73,11 @@ Tensor tensor_from_numpy(PyObject* array);
 // What `torch.tensor(data, dtype=dtype)` makes: a new CPU tensor from nested sequences of numbers,
 // arrays and tensors.
 Tensor tensor_from_data(PyObject* data, std::optional<DType> dtype);
+
+// ---- Ops (op_function.cpp)
+
+// The function or method that calls these ops, which must never be freed.
+nb::object make_op_function(const Overloads& overloads);
 
 // ---- Overrides (overrides.cpp)
 
@@ -127,10 +137,14 @@ void install_host();
 void load_value_classes();
 void bind_tensor(nb::module_& module);
 void bind_ops(nb::module_& module);
+void bind_custom_ops(nb::module_& module);
 void bind_overrides(nb::module_& module);
 void bind_storage(nb::module_& module);
+void bind_dlpack(nb::module_& module);
 void bind_numpy(nb::module_& module);
 void bind_python_data(nb::module_& module);
+void bind_generator(nb::module_& module);
+void bind_module_lookup(nb::module_& module);
 void bind_nodes(nb::module_& module);
 void bind_python_function(nb::module_& module);
 void bind_autograd(nb::module_& module);
@@ -150,7 +164,8 @@ struct type_caster<glass::Tensor> {
     value = glass::python::tensor_of(source.ptr());
     return true;
   }
-  static handle from_cpp(glass::Tensor tensor, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+  static handle from_cpp(glass::Tensor tensor, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
     return glass::python::guarded([&] { return glass::python::wrap(std::move(tensor)); });
   }
 };
@@ -164,7 +179,8 @@ struct type_caster<glass::DType> {
     value = dtype.value_or(glass::DType::Float32);
     return dtype.has_value();
   }
-  static handle from_cpp(glass::DType dtype, rv_policy /*policy*/, cleanup_list* /*cleanup*/) noexcept {
+  static handle from_cpp(glass::DType dtype, rv_policy /*policy*/,
+                         cleanup_list* /*cleanup*/) noexcept {
     return glass::python::wrap(dtype).inc_ref();
   }
 };

@@ -1,5 +1,5 @@
 // glasstorch.Generator, and the default one.
-#include "bindings/generator.h"
+#include "bindings/bindings.h"
 
 #include <cstring>
 

@@ -49,7 +49,9 @@ class Lines {
   // A program that keeps compiling new code must not make this table grow without end.
   static constexpr size_t most_places = 1 << 16;
 
-  static PyObject* file_of(nb::handle code) { return reinterpret_cast<PyCodeObject*>(code.ptr())->co_filename; }
+  static PyObject* file_of(nb::handle code) {
+    return reinterpret_cast<PyCodeObject*>(code.ptr())->co_filename;
+  }
 
   LineId intern(const nb::object& code, int instruction) {
     const uint64_t key = (reinterpret_cast<uint64_t>(code.ptr()) << 16) ^ instruction;
@@ -67,7 +69,7 @@ class Lines {
 Lines* lines = nullptr;
 
 void set_error(const Error& error) {
-  PyObject* const types[] = {PyExc_RuntimeError, PyExc_ValueError, PyExc_IndexError,
+  PyObject* const types[] = {PyExc_RuntimeError, PyExc_ValueError,          PyExc_IndexError,
                              PyExc_TypeError,    PyExc_NotImplementedError, PyExc_OverflowError};
   PyErr_Format(types[static_cast<int>(error.kind())], "%s", error.what());
 }

@@ -1,7 +1,5 @@
 // The extension module glasstorch._C.
 #include "bindings/bindings.h"
-#include "bindings/generator.h"
-#include "bindings/module_lookup.h"
 #include "cpu/isa.h"
 
 NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
@@ -13,10 +11,12 @@ NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
   load_value_classes();
   bind_tensor(module);
   bind_ops(module);
+  bind_custom_ops(module);
   bind_overrides(module);
   bind_module_lookup(module);
   bind_storage(module);
   bind_numpy(module);
+  bind_dlpack(module);
   bind_python_data(module);
   bind_generator(module);
   bind_nodes(module);

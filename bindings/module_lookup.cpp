@@ -3,7 +3,7 @@
 // Python calls __getattr__ only after the ordinary lookup has failed, and Python 3.11 builds an
 // AttributeError to say so, which costs more than a small op. This slot gives the same answers in
 // the same order. If a program later replaces __getattr__, Python puts its own slot back.
-#include "bindings/module_lookup.h"
+#include "bindings/bindings.h"
 
 namespace glass::python {
 namespace {

@@ -48,7 +48,8 @@ int clear_object(PyObject* self) {
 template <class... Extra>
 void run_hooks(nb::handle owner, const char* method, Tensors& grads, const Extra&... extra) {
   Tensors changed = unwrap_all(owner.attr(method)(wrap_all(grads), extra...));
-  check(changed.size() == grads.size(), "a hook returned {} gradients in place of {}", changed.size(), grads.size());
+  check(changed.size() == grads.size(), "a hook returned {} gradients in place of {}",
+        changed.size(), grads.size());
   grads = std::move(changed);
 }
 
@@ -86,19 +87,9 @@ constexpr autograd::HookRunner python_hooks = {
 
 nb::tuple next_functions(nb::handle self) {
   nb::list edges;
-  for (const autograd::Edge& edge : node_of(self).next) edges.append(nb::make_tuple(wrap_node(edge.node), edge.slot));
+  for (const autograd::Edge& edge : node_of(self).next)
+    edges.append(nb::make_tuple(wrap_node(edge.node), edge.slot));
   return nb::tuple(edges);
-}
-
-nb::object wrap_value(const Value& value) {
-  switch (value.kind()) {
-    case Value::Kind::Tensor: return wrap(value.tensor());
-    case Value::Kind::TensorList: return wrap_all(value.tensors());
-    case Value::Kind::IntList: return wrap_integers(value.integers());
-    case Value::Kind::String: return nb::str(value.text().data(), value.text().size());
-    case Value::Kind::DType: return nb::borrow(wrap(value.dtype()));
-    default: return value.is_number() ? wrap(value.scalar()) : nb::none();
-  }
 }
 
 // What the node of an op has saved, by name. Tensors of which it has only the layout are None.
@@ -109,7 +100,8 @@ nb::dict saved_values(nb::handle self) {
   const autograd::OpNode::Restored call(*node, /*attached=*/true);
   for (int64_t i = 0; i < call.arguments().size(); ++i) {
     const Value& value = call.arguments()[i];
-    const bool is_layout = value.is_tensor() && value.tensor().storage().device() != value.tensor().device();
+    const bool is_layout =
+        value.is_tensor() && value.tensor().storage().device() != value.tensor().device();
     values[node->op().parameters[i].name] = is_layout ? nb::none() : wrap_value(value);
   }
   for (int64_t i = 0; i < call.results().size(); ++i) {
@@ -124,7 +116,8 @@ nb::dict saved_values(nb::handle self) {
 nb::object wrap_node(Ref<Node> node, nb::handle cls) {
   if (!node) return nb::none();
   const bool needs_class = !cls.is_valid() && node->host_object() == nullptr;
-  const nb::object type = needs_class ? graph_module().attr("_node_class")(node->name()) : nb::borrow(cls);
+  const nb::object type =
+      needs_class ? graph_module().attr("_node_class")(node->name()) : nb::borrow(cls);
   if (void* known = node->host_object()) return nb::borrow(static_cast<PyObject*>(known));
   auto* raw_type = reinterpret_cast<PyTypeObject*>(type.ptr());
   check(PyType_Check(type.ptr()) && PyType_IsSubtype(raw_type, node_type) != 0, ErrorKind::Type,
@@ -136,7 +129,8 @@ nb::object wrap_node(Ref<Node> node, nb::handle cls) {
 }
 
 Node& node_of(nb::handle object) {
-  check(PyObject_TypeCheck(object.ptr(), node_type) != 0, ErrorKind::Type, "expected a Node, but got {}", Py_TYPE(object.ptr())->tp_name);
+  check(PyObject_TypeCheck(object.ptr(), node_type) != 0, ErrorKind::Type,
+        "expected a Node, but got {}", Py_TYPE(object.ptr())->tp_name);
   return *object_of(object.ptr())->node;
 }
 
@@ -146,7 +140,8 @@ void bind_nodes(nb::module_& module) {
       {"__weaklistoffset__", T_PYSSIZET, offsetof(NodeObject, weak_references), READONLY, nullptr},
       {},
   };
-  static PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict}, {}};
+  static PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict},
+                                     {}};
   static PyType_Slot slots[] = {
       {Py_tp_dealloc, reinterpret_cast<void*>(deallocate_object)},
       {Py_tp_traverse, reinterpret_cast<void*>(traverse_object)},
@@ -155,9 +150,10 @@ void bind_nodes(nb::module_& module) {
       {Py_tp_getset, properties},
       {},
   };
-  static PyType_Spec spec = {
-      "glasstorch._C.NodeBase", sizeof(NodeObject), 0,
-      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  static PyType_Spec spec = {"glasstorch._C.NodeBase", sizeof(NodeObject), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC |
+                                 Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                             slots};
   const nb::object type = checked(PyType_FromSpec(&spec));
   node_type = reinterpret_cast<PyTypeObject*>(type.inc_ref().ptr());
   module.attr("NodeBase") = type;
@@ -172,7 +168,8 @@ void bind_nodes(nb::module_& module) {
     return node != nullptr ? node->leaf() : Tensor();
   });
   module.def("_enable_node_hooks", [](nb::handle self) { node_of(self).hooks = &python_hooks; });
-  module.def("_enable_leaf_hooks", [](const Tensor& leaf) { autograd::history_of(leaf).hooks = &python_hooks; });
+  module.def("_enable_leaf_hooks",
+             [](const Tensor& leaf) { autograd::history_of(leaf).hooks = &python_hooks; });
 }
 
 }  // namespace glass::python

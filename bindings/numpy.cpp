@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "bindings/bindings.h"
+#include "bindings/export.h"
 
 namespace glass::python {
 namespace {
@@ -22,7 +23,8 @@ std::optional<DType> dtype_of(const Py_buffer& buffer) {
   const std::string_view format = buffer.format + std::strspn(buffer.format, "@=<^");
   check(!format.starts_with('>'), ErrorKind::Value,
         "the array's byte order is not this machine's; convert it with astype()");
-  if (format == "Zf" || format == "Zd") fail_unsupported(DType::Complex64);
+  if (format == "Zf" || format == "Zd")
+    return format == "Zf" ? DType::Complex64 : DType::Complex128;
   const auto by_width = [&](DType one, DType two, DType four, DType eight) {
     if (buffer.itemsize <= 2) return buffer.itemsize == 1 ? one : two;
     return buffer.itemsize == 4 ? four : eight;
@@ -45,36 +47,25 @@ void release_buffer(void* context) {
   delete buffer;
 }
 
-// Keeps a storage alive, and its memory in place, for as long as an array uses it.
-class Export {
- public:
-  explicit Export(const Tensor& tensor) : tensor_(tensor.alias()) {
-    tensor_.check_has_data();
-    tensor_.storage().begin_export();
-  }
-  Export(const Export&) = delete;
-  Export& operator=(const Export&) = delete;
-  ~Export() { tensor_.storage().end_export(); }
-
-  nb::dict array_interface() const {
-    constexpr const char* codes[dtype_count] = {"|b1", "|u1", "|i1",   "<i2", "<i4", "<i8", "<u2", "<u4",
-                                                "<u8", "<f2", nullptr, "<f4", "<f8", "<c8", "<c16"};
-    const char* code = codes[static_cast<int>(tensor_.dtype())];
-    check(code != nullptr, ErrorKind::Type, "NumPy has no {}; convert the tensor with float() first", tensor_.dtype());
-    Dims byte_strides(tensor_.strides());
-    for (int64_t& stride : byte_strides) stride *= tensor_.element_size();
-    nb::dict interface;
-    interface["version"] = 3;
-    interface["typestr"] = code;
-    interface["shape"] = wrap_integers(tensor_.sizes());
-    interface["strides"] = wrap_integers(byte_strides);
-    interface["data"] = nb::make_tuple(reinterpret_cast<uintptr_t>(tensor_.bytes()), !tensor_.storage().is_writable());
-    return interface;
-  }
-
- private:
-  Tensor tensor_;
-};
+nb::dict array_interface(const Export& exported) {
+  constexpr const char* codes[dtype_count] = {"|b1",   "|u1", "|i1", "<i2", "<i4",
+                                              "<i8",   "<u2", "<u4", "<u8", "<f2",
+                                              nullptr, "<f4", "<f8", "<c8", "<c16"};
+  const Tensor& tensor = exported.tensor();
+  const char* code = codes[static_cast<int>(tensor.dtype())];
+  check(code != nullptr, ErrorKind::Type, "NumPy has no {}; convert the tensor with float() first",
+        tensor.dtype());
+  Dims byte_strides(tensor.strides());
+  for (int64_t& stride : byte_strides) stride *= tensor.element_size();
+  nb::dict interface;
+  interface["version"] = 3;
+  interface["typestr"] = code;
+  interface["shape"] = wrap_integers(tensor.sizes());
+  interface["strides"] = wrap_integers(byte_strides);
+  interface["data"] =
+      nb::make_tuple(reinterpret_cast<uintptr_t>(tensor.bytes()), !tensor.storage().is_writable());
+  return interface;
+}
 
 }  // namespace
 
@@ -96,7 +87,8 @@ Tensor tensor_from_numpy(PyObject* array) {
   PyErr_Clear();
   const std::optional<DType> dtype = has_buffer ? dtype_of(*buffer) : std::nullopt;
   if (!dtype) {
-    fail(ErrorKind::Type, "can't convert an array of dtype {}; only bools, integers and floats are supported",
+    fail(ErrorKind::Type,
+         "can't convert an array of dtype {}; only bools and numbers are supported",
          nb::str(nb::getattr(array, "dtype")).c_str());
   }
 
@@ -117,13 +109,17 @@ Tensor tensor_from_numpy(PyObject* array) {
 
 void bind_numpy(nb::module_& module) {
   module.def("_from_numpy", [](nb::handle array) {
-    check(is_numpy_array(array.ptr()), ErrorKind::Type, "expected np.ndarray (got {})", Py_TYPE(array.ptr())->tp_name);
+    check(is_numpy_array(array.ptr()), ErrorKind::Type, "expected np.ndarray (got {})",
+          Py_TYPE(array.ptr())->tp_name);
     return tensor_from_numpy(array.ptr());
   });
-  module.def("_from_buffer", [](const nb::bytes& data) { return tensor_from_numpy(data.ptr()); });
+  module.def("_from_buffer", [](nb::handle data) {
+    // A memoryview checks that the bytes are contiguous, and says so if they are not.
+    return tensor_from_numpy(checked(PyMemoryView_FromObject(data.ptr())).attr("cast")("B").ptr());
+  });
   nb::class_<Export>(module, "_Export")
       .def(nb::init<const Tensor&>())
-      .def_prop_ro("__array_interface__", &Export::array_interface);
+      .def_prop_ro("__array_interface__", array_interface);
 }
 
 }  // namespace glass::python

@@ -22,15 +22,18 @@ void note_op(const Op& op, Arguments arguments, Tensors& results) {
 
 void bind_op_coverage(nb::module_& module) {
   module.def("_note_ops", [](bool enabled) {
+    const std::lock_guard guard(mutex);
+    if (enabled) reached.clear();
     install_layer(Layer::Observer, note_op);
-    modes().layers_on = (modes().layers_on & ~bit_of(Layer::Observer)) | (enabled ? bit_of(Layer::Observer) : 0);
+    switch_layer(Layer::Observer, enabled);
   });
   module.def("_noted_ops", [] {
     std::unique_lock guard(mutex);
     const std::vector<const Op*> ops(reached.begin(), reached.end());
     guard.unlock();
     nb::list names;
-    for (const Op* op : ops) names.append(std::string(op->name) + (*op->overload != '\0' ? "." : "") + op->overload);
+    for (const Op* op : ops)
+      names.append(std::string(op->name) + (*op->overload != '\0' ? "." : "") + op->overload);
     return names;
   });
 }

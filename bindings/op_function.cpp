@@ -15,7 +15,9 @@ struct OpFunction {
   PyObject* weak_references;
 };
 
-const Overloads& overloads_of(PyObject* self) { return *reinterpret_cast<OpFunction*>(self)->overloads; }
+const Overloads& overloads_of(PyObject* self) {
+  return *reinterpret_cast<OpFunction*>(self)->overloads;
+}
 
 nb::object wrap_results(const Op& op, Tensors& results) {
   using Returns = Entry::Returns;
@@ -50,7 +52,8 @@ nb::object call_op(PyObject* function, Span<PyObject*> positional, PyObject* key
 
   PythonCall python_call{nullptr, positional, keyword_names};
   if (overloads.place != Overloads::Place::Function) {
-    check(!positional.empty() && is_tensor(positional[0]), ErrorKind::Type, "Tensor.{}() needs a Tensor as self", overloads.name);
+    check(!positional.empty() && is_tensor(positional[0]), ErrorKind::Type,
+          "Tensor.{}() needs a Tensor as self", overloads.name);
     python_call = {positional[0], positional.from(1), keyword_names};
   }
 
@@ -68,21 +71,28 @@ nb::object call_op(PyObject* function, Span<PyObject*> positional, PyObject* key
   fail_to_match(overloads, parser);
 }
 
-PyObject* vectorcall(PyObject* self, PyObject* const* arguments, size_t flags, PyObject* keyword_names) {
-  return guarded([&] { return call_op(self, {arguments, PyVectorcall_NARGS(flags)}, keyword_names); });
+PyObject* vectorcall(PyObject* self, PyObject* const* arguments, size_t flags,
+                     PyObject* keyword_names) {
+  return guarded(
+      [&] { return call_op(self, {arguments, PyVectorcall_NARGS(flags)}, keyword_names); });
 }
 
 PyObject* bind_method(PyObject* self, PyObject* tensor, PyObject* /*type*/) {
   return tensor == nullptr || tensor == Py_None ? Py_NewRef(self) : PyMethod_New(self, tensor);
 }
 
-PyObject* get_name(PyObject* self, void* /*closure*/) { return PyUnicode_FromString(overloads_of(self).name); }
+PyObject* get_name(PyObject* self, void* /*closure*/) {
+  return PyUnicode_FromString(overloads_of(self).name);
+}
 
-PyObject* get_doc(PyObject* self, void* /*closure*/) { return PyUnicode_FromString(overloads_of(self).doc); }
+PyObject* get_doc(PyObject* self, void* /*closure*/) {
+  return PyUnicode_FromString(overloads_of(self).doc);
+}
 
 PyObject* get_qualified_name(PyObject* self, void* /*closure*/) {
   const Overloads& overloads = overloads_of(self);
-  return PyUnicode_FromFormat("%s%s", overloads.place == Overloads::Place::Function ? "" : "TensorBase.", overloads.name);
+  return PyUnicode_FromFormat(
+      "%s%s", overloads.place == Overloads::Place::Function ? "" : "TensorBase.", overloads.name);
 }
 
 // A string tells pickle and copy that this is a global, to be found again by name.
@@ -109,29 +119,39 @@ PyTypeObject* make_type(const char* name, bool is_method) {
       {Py_tp_getset, properties},
       {Py_tp_methods, methods},
       // A function stays unbound when a class holds it, as built-in functions do.
-      is_method ? PyType_Slot{Py_tp_descr_get, reinterpret_cast<void*>(bind_method)} : PyType_Slot{},
+      is_method ? PyType_Slot{Py_tp_descr_get, reinterpret_cast<void*>(bind_method)}
+                : PyType_Slot{},
       {},
   };
-  const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_IMMUTABLETYPE |
-                         Py_TPFLAGS_DISALLOW_INSTANTIATION | (is_method ? Py_TPFLAGS_METHOD_DESCRIPTOR : 0);
+  const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
+                         Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION |
+                         (is_method ? Py_TPFLAGS_METHOD_DESCRIPTOR : 0);
   PyType_Spec spec = {name, sizeof(OpFunction), 0, flags, slots};
   return reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
 }
 
 }  // namespace
 
+nb::object make_op_function(const Overloads& overloads) {
+  static PyTypeObject* const function_type = make_type("glasstorch._C.OpFunction", false);
+  static PyTypeObject* const method_type = make_type("glasstorch._C.OpMethod", true);
+  const bool is_function = overloads.place == Overloads::Place::Function;
+  // Never freed, like the table that it points to.
+  const nb::handle object =
+      checked(PyType_GenericAlloc(is_function ? function_type : method_type, 0)).release();
+  auto* function = reinterpret_cast<OpFunction*>(object.ptr());
+  function->vectorcall = vectorcall;
+  function->overloads = &overloads;
+  return nb::borrow(object);
+}
+
 void bind_ops(nb::module_& module) {
-  PyTypeObject* function_type = make_type("glasstorch._C.OpFunction", false);
-  PyTypeObject* method_type = make_type("glasstorch._C.OpMethod", true);
   nb::list exported;
   for (const Overloads& overloads : all_overloads()) {
     const bool is_function = overloads.place == Overloads::Place::Function;
-    // Never freed, like the table that it points to.
-    const nb::handle object = checked(PyType_GenericAlloc(is_function ? function_type : method_type, 0)).release();
-    auto* function = reinterpret_cast<OpFunction*>(object.ptr());
-    function->vectorcall = vectorcall;
-    function->overloads = &overloads;
-    nb::setattr(is_function ? module.ptr() : reinterpret_cast<PyObject*>(tensor_base_type), overloads.name, object);
+    const nb::object object = make_op_function(overloads);
+    nb::setattr(is_function ? module.ptr() : reinterpret_cast<PyObject*>(tensor_base_type),
+                overloads.name, object);
     if (is_function && overloads.exported) exported.append(overloads.name);
   }
   module.attr("__all__") = exported;

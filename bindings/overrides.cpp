@@ -42,14 +42,16 @@ bool has_override(Span<PyObject*> arguments) {
 }
 
 nb::object call_override(nb::handle function, Span<PyObject*> arguments, PyObject* keyword_names) {
-  const int64_t positional = arguments.size() - (keyword_names != nullptr ? PyTuple_GET_SIZE(keyword_names) : 0);
+  const int64_t positional =
+      arguments.size() - (keyword_names != nullptr ? PyTuple_GET_SIZE(keyword_names) : 0);
   nb::list args;
   nb::dict kwargs;
   for (int64_t i = 0; i < arguments.size(); ++i) {
     if (i < positional) {
       args.append(nb::handle(arguments[i]));
     } else {
-      kwargs[nb::handle(PyTuple_GET_ITEM(keyword_names, i - positional))] = nb::handle(arguments[i]);
+      kwargs[nb::handle(PyTuple_GET_ITEM(keyword_names, i - positional))] =
+          nb::handle(arguments[i]);
     }
   }
   static const nb::handle call = import_from("glasstorch.overrides", "_call_overrides");
@@ -58,14 +60,16 @@ nb::object call_override(nb::handle function, Span<PyObject*> arguments, PyObjec
 
 void bind_overrides(nb::module_& module) {
   method_name = PyUnicode_InternFromString("__torch_function__");
-  module.def("_set_subclasses_enabled", [](bool enabled) { return std::exchange(state.subclasses_enabled, enabled); });
+  module.def("_set_subclasses_enabled",
+             [](bool enabled) { return std::exchange(state.subclasses_enabled, enabled); });
   module.def("_subclasses_enabled", [] { return state.subclasses_enabled; });
   module.def("_set_mode_active", [](bool active) {
     threads_with_mode += static_cast<int>(active) - static_cast<int>(state.mode_is_active);
     state.mode_is_active = active;
   });
   module.def("_has_torch_function", [](const nb::tuple& arguments) {
-    return has_override({PySequence_Fast_ITEMS(arguments.ptr()), PyTuple_GET_SIZE(arguments.ptr())});
+    return has_override(
+        {PySequence_Fast_ITEMS(arguments.ptr()), PyTuple_GET_SIZE(arguments.ptr())});
   });
   // A class that sets `__torch_function__` to this is treated as a plain Tensor.
   module.def(
@@ -78,7 +82,8 @@ void bind_overrides(nb::module_& module) {
         state.subclasses_enabled = before;
         return checked(result);
       },
-      nb::arg("func"), nb::arg("types"), nb::arg("args") = nb::tuple(), nb::arg("kwargs") = nb::none());
+      nb::arg("func"), nb::arg("types"), nb::arg("args") = nb::tuple(),
+      nb::arg("kwargs") = nb::none());
   disabled = nb::object(module.attr("_disabled_torch_function_impl")).release().ptr();
 }
 

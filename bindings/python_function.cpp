@@ -15,7 +15,8 @@ namespace {
 using autograd::SavedTensor;
 
 bool contains(TensorList tensors, const Tensor& tensor) {
-  return std::any_of(tensors.begin(), tensors.end(), [&](const Tensor& item) { return item.is(tensor); });
+  return std::any_of(tensors.begin(), tensors.end(),
+                     [&](const Tensor& item) { return item.is(tensor); });
 }
 
 class FunctionNode final : public autograd::Node {
@@ -31,7 +32,8 @@ class FunctionNode final : public autograd::Node {
     const WithGil gil;
     const nb::object context = wrap_node(Ref<Node>::share(this));
     Tensors computed = unwrap_all(context.attr("_run_backward")(wrap_all(grads)));
-    check(computed.size() == gradients.size(), "backward gave {} gradients for {} tensors", computed.size(), gradients.size());
+    check(computed.size() == gradients.size(), "backward gave {} gradients for {} tensors",
+          computed.size(), gradients.size());
     gradients = std::move(computed);
   }
 
@@ -52,7 +54,8 @@ class FunctionNode final : public autograd::Node {
         result = contains(constant, output) ? ops::detach(output) : ops::alias(output);
       }
       attached.push_back(result);
-      if (!output.defined() || !is_differentiable(output.dtype()) || contains(constant, output)) continue;
+      if (!output.defined() || !is_differentiable(output.dtype()) || contains(constant, output))
+        continue;
 
       if (is_written) {
         autograd::check_in_place(result);
@@ -70,9 +73,11 @@ class FunctionNode final : public autograd::Node {
   void save(TensorList tensors, TensorList outputs) {
     auto saved = make_ref<Saved>();
     for (const Tensor& tensor : tensors) {
-      const Tensor* output = std::find_if(outputs.begin(), outputs.end(), [&](const Tensor& item) { return item.is(tensor); });
-      saved->tensors.push_back(output != outputs.end() ? SavedTensor::result(tensor, output - outputs.begin())
-                                                       : SavedTensor::original(tensor));
+      const Tensor* output = std::find_if(outputs.begin(), outputs.end(),
+                                          [&](const Tensor& item) { return item.is(tensor); });
+      saved->tensors.push_back(output != outputs.end()
+                                   ? SavedTensor::result(tensor, output - outputs.begin())
+                                   : SavedTensor::original(tensor));
     }
     has_saved_ = !tensors.empty();
     saved_.set(std::move(saved));
@@ -81,7 +86,8 @@ class FunctionNode final : public autograd::Node {
   Tensors saved_tensors() {
     const Ref<Saved> saved = saved_.get();
     Tensors tensors;
-    for (const SavedTensor& tensor : saved->tensors) tensors.push_back(tensor.unpack(*this, /*attached=*/true));
+    for (const SavedTensor& tensor : saved->tensors)
+      tensors.push_back(tensor.unpack(*this, /*attached=*/true));
     return tensors;
   }
 
@@ -102,13 +108,14 @@ FunctionNode& function_node_of(nb::handle context) {
 }
 
 // The lists hold None for whatever is not a tensor.
-nb::tuple finish_forward(nb::handle context, nb::handle inputs, nb::handle outputs, nb::handle dirty,
-                         nb::handle constant, nb::handle to_save) {
+nb::tuple finish_forward(nb::handle context, nb::handle inputs, nb::handle outputs,
+                         nb::handle dirty, nb::handle constant, nb::handle to_save) {
   FunctionNode& node = function_node_of(context);
   const Tensors returned = unwrap_all(outputs);
   const Tensors written = unwrap_all(dirty);
   for (const Tensor& tensor : written) {
-    check(tensor.defined() && contains(returned, tensor), "a tensor that is marked dirty must be returned");
+    check(tensor.defined() && contains(returned, tensor),
+          "a tensor that is marked dirty must be returned");
     note_write("a custom Function", tensor);
   }
   const Tensors attached = node.attach(unwrap_all(inputs), returned, written, unwrap_all(constant));
@@ -124,10 +131,13 @@ void bind_python_function(nb::module_& module) {
     return wrap_node(make_ref<FunctionNode>(name, unwrap_all(inputs)), cls);
   });
   module.def("_finish_function", finish_forward);
-  module.def("_function_saved_tensors", [](nb::handle context) { return wrap_all(function_node_of(context).saved_tensors()); });
+  module.def("_function_saved_tensors", [](nb::handle context) {
+    return wrap_all(function_node_of(context).saved_tensors());
+  });
   module.def("_node_zero_gradient", [](nb::handle self, int64_t slot) {
     const autograd::Node& node = node_of(self);
-    check(slot >= 0 && slot < node.slots.size(), ErrorKind::Index, "the node has no result {}", slot);
+    check(slot >= 0 && slot < node.slots.size(), ErrorKind::Index, "the node has no result {}",
+          slot);
     return node.slots[slot].zeros();
   });
 }

@@ -21,12 +21,15 @@ PyObject* method(PyObject* self, PyObject* /*unused*/) {
 }
 // For a method with one optional argument, which is null if it was left out or None.
 template <auto Read, const char* Keyword>
-PyObject* method_with(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* names) {
+PyObject* method_with(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
+                      PyObject* names) {
   return guarded([&] {
     const Py_ssize_t named = names != nullptr ? PyTuple_GET_SIZE(names) : 0;
-    check(count + named <= 1 && (named == 0 || PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, 0), Keyword) == 0),
+    check(count + named <= 1 && (named == 0 || PyUnicode_CompareWithASCIIString(
+                                                   PyTuple_GET_ITEM(names, 0), Keyword) == 0),
           ErrorKind::Type, "this method takes only the argument '{}'", Keyword);
-    return Read(tensor_of(self), count + named == 1 && arguments[0] != Py_None ? arguments[0] : nullptr);
+    return Read(tensor_of(self),
+                count + named == 1 && arguments[0] != Py_None ? arguments[0] : nullptr);
   });
 }
 template <auto Read, const char* Keyword>
@@ -36,7 +39,8 @@ PyMethodDef define_with(const char* name, const char* doc) {
 }
 
 const Tensor& expect_tensor(PyObject* value, const char* property) {
-  check(is_tensor(value), ErrorKind::Type, "{} must be a Tensor, but got {}", property, Py_TYPE(value)->tp_name);
+  check(is_tensor(value), ErrorKind::Type, "{} must be a Tensor, but got {}", property,
+        Py_TYPE(value)->tp_name);
   return tensor_of(value);
 }
 
@@ -64,14 +68,16 @@ nb::object stride(const Tensor& self, PyObject* dim) {
   return dim != nullptr ? wrap(self.stride(expect_dim(dim))) : wrap_integers(self.strides());
 }
 nb::object is_contiguous(const Tensor& self, PyObject* memory_format) {
-  const auto format = memory_format != nullptr ? to_memory_format(memory_format) : MemoryFormat::Contiguous;
+  const auto format =
+      memory_format != nullptr ? to_memory_format(memory_format) : MemoryFormat::Contiguous;
   if (!format) fail(ErrorKind::Type, "memory_format must be a torch.memory_format");
   return nb::bool_(self.is_contiguous(*format));
 }
 
 nb::object item(const Tensor& self) {
   const Scalar value = self.item();
-  if (self.dtype() == DType::UInt64) return checked(PyLong_FromUnsignedLongLong(value.to<uint64_t>()));
+  if (self.dtype() == DType::UInt64)
+    return checked(PyLong_FromUnsignedLongLong(value.to<uint64_t>()));
   return wrap(value);
 }
 nb::object data_ptr(const Tensor& self) {
@@ -82,7 +88,8 @@ nb::object data_ptr(const Tensor& self) {
 nb::object requires_grad(const Tensor& self) { return nb::bool_(self.requires_grad()); }
 void set_requires_grad(const Tensor& self, PyObject* value) {
   check(PyBool_Check(value), "requires_grad must be a bool, but got {}", Py_TYPE(value)->tp_name);
-  check(autograd::is_leaf(self), "you can only change requires_grad flags of leaf variables; use detach()");
+  check(autograd::is_leaf(self),
+        "you can only change requires_grad flags of leaf variables; use detach()");
   autograd::set_requires_grad(self, value == Py_True);
 }
 
@@ -97,7 +104,8 @@ nb::object retains_grad(const Tensor& self) {
 nb::object grad(const Tensor& self) {
   Tensor value = autograd::grad_of(self);
   if (!value.defined() && !autograd::is_leaf(self) && !autograd::history_of(self).retains_grad) {
-    host.warn("The .grad of a tensor that is not a leaf is always None; call retain_grad() to keep it");
+    host.warn(
+        "The .grad of a tensor that is not a leaf is always None; call retain_grad() to keep it");
   }
   return wrap(std::move(value));
 }
@@ -106,7 +114,9 @@ void set_grad(const Tensor& self, PyObject* value) {
 }
 
 nb::object data(const Tensor& self) { return wrap(autograd::data_of(self)); }
-void set_data(const Tensor& self, PyObject* value) { autograd::set_data(self, expect_tensor(value, "data")); }
+void set_data(const Tensor& self, PyObject* value) {
+  autograd::set_data(self, expect_tensor(value, "data"));
+}
 
 constexpr char dim_keyword[] = "dim";
 constexpr char format_keyword[] = "memory_format";
@@ -119,7 +129,8 @@ PyGetSetDef tensor_properties[] = {
     {"ndim", getter<dim>, nullptr, "The number of dimensions."},
     {"dtype", getter<dtype>, nullptr, "The type of the elements."},
     {"device", getter<device>, nullptr, "Where the elements are."},
-    {"requires_grad", getter<requires_grad>, setter<set_requires_grad>, "Whether ops on this tensor are recorded for a backward pass."},
+    {"requires_grad", getter<requires_grad>, setter<set_requires_grad>,
+     "Whether ops on this tensor are recorded for a backward pass."},
     {"is_leaf", getter<is_leaf>, nullptr, "Whether no recorded op made this tensor."},
     {"grad_fn", getter<grad_fn>, nullptr, "The backward node of the op that made this tensor."},
     {"output_nr", getter<output_nr>, nullptr, "Which result of its op this tensor is."},
@@ -133,11 +144,14 @@ PyGetSetDef tensor_properties[] = {
 
 PyMethodDef tensor_methods[] = {
     define_with<size, dim_keyword>("size", "The shape, or the size of one dimension."),
-    define_with<stride, dim_keyword>("stride", "The strides in elements, or that of one dimension."),
-    define_with<is_contiguous, format_keyword>("is_contiguous", "Whether the elements lie in order, without gaps."),
+    define_with<stride, dim_keyword>("stride",
+                                     "The strides in elements, or that of one dimension."),
+    define_with<is_contiguous, format_keyword>("is_contiguous",
+                                               "Whether the elements lie in order, without gaps."),
     {"dim", method<dim>, METH_NOARGS, "The number of dimensions."},
     {"numel", method<numel>, METH_NOARGS, "The number of elements."},
-    {"storage_offset", method<storage_offset>, METH_NOARGS, "Where the first element is in its storage."},
+    {"storage_offset", method<storage_offset>, METH_NOARGS,
+     "Where the first element is in its storage."},
     {"item", method<item>, METH_NOARGS, "The one element, as a Python number."},
     {"data_ptr", method<data_ptr>, METH_NOARGS, "The address of the first element."},
     {"is_inference", method<is_inference>, METH_NOARGS, "Whether it was made in inference mode."},

@@ -36,7 +36,8 @@ void deallocate_object(PyObject* self) {
 // If nothing but this tensor holds `part` in C++, then the pin on the part's Python object is in
 // effect a reference from this one, and the collector may count it as such.
 PyObject* pinned_by_owner(const RefCounted* part) {
-  return part != nullptr && part->use_count() == 2 ? static_cast<PyObject*>(part->host_object()) : nullptr;
+  return part != nullptr && part->use_count() == 2 ? static_cast<PyObject*>(part->host_object())
+                                                   : nullptr;
 }
 
 int traverse_object(PyObject* self, visitproc visit, void* arg) {
@@ -47,7 +48,8 @@ int traverse_object(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(pinned_by_owner(tensor.impl()->base.get()));
   if (const autograd::History* history = autograd::find_history(tensor)) {
     Py_VISIT(pinned_by_owner(history->grad_fn.node.get()));
-    if (history->grad && history->grad->use_count() == 1) Py_VISIT(pinned_by_owner(history->grad->peek()));
+    if (history->grad && history->grad->use_count() == 1)
+      Py_VISIT(pinned_by_owner(history->grad->peek()));
   }
   return 0;
 }
@@ -66,7 +68,8 @@ PyMemberDef members[] = {
 };
 
 PyTypeObject* as_tensor_class(nb::handle type) {
-  check(PyType_Check(type.ptr()) && PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), tensor_base_type) != 0,
+  check(PyType_Check(type.ptr()) &&
+            PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), tensor_base_type) != 0,
         ErrorKind::Type, "expected a subclass of Tensor, but got {}", nb::repr(type).c_str());
   return reinterpret_cast<PyTypeObject*>(type.ptr());
 }
@@ -81,7 +84,8 @@ nb::object wrap(Tensor tensor) {
 
 nb::tuple wrap_all(TensorList tensors) {
   nb::object tuple = checked(PyTuple_New(tensors.size()));
-  for (int64_t i = 0; i < tensors.size(); ++i) PyTuple_SET_ITEM(tuple.ptr(), i, wrap(tensors[i]).release().ptr());
+  for (int64_t i = 0; i < tensors.size(); ++i)
+    PyTuple_SET_ITEM(tuple.ptr(), i, wrap(tensors[i]).release().ptr());
   return nb::steal<nb::tuple>(tuple.release());
 }
 
@@ -108,9 +112,10 @@ void bind_tensor(nb::module_& module) {
       {Py_mp_ass_subscript, reinterpret_cast<void*>(tensor_set_item)},
       {},
   };
-  static PyType_Spec spec = {
-      "glasstorch._C.TensorBase", sizeof(TensorObject), 0,
-      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+  static PyType_Spec spec = {"glasstorch._C.TensorBase", sizeof(TensorObject), 0,
+                             Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC |
+                                 Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                             slots};
   const nb::object type = checked(PyType_FromSpec(&spec));
   tensor_type = tensor_base_type = reinterpret_cast<PyTypeObject*>(type.inc_ref().ptr());
   module.attr("TensorBase") = type;

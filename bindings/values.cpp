@@ -47,7 +47,8 @@ std::optional<Scalar> to_scalar(PyObject* object) {
   if (is_tensor(object)) return std::nullopt;
   if (PyFloat_Check(object)) return Scalar(PyFloat_AS_DOUBLE(object));
   if (is_numpy_scalar(object)) return tensor_from_numpy(object).item();
-  if (PyComplex_Check(object)) fail_unsupported(DType::Complex64);
+  if (PyComplex_Check(object))
+    return Scalar::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
   return std::nullopt;
 }
 
@@ -64,13 +65,15 @@ std::optional<int64_t> to_integer(PyObject* object) {
 std::optional<DType> to_dtype(PyObject* object) {
   if (object == reinterpret_cast<PyObject*>(&PyFloat_Type)) return DType::Float64;
   if (object == reinterpret_cast<PyObject*>(&PyLong_Type)) return DType::Int64;
+  if (object == reinterpret_cast<PyObject*>(&PyComplex_Type)) return DType::Complex128;
   if (object == reinterpret_cast<PyObject*>(&PyBool_Type)) return DType::Bool;
   return find_in<DType>(dtypes, object);
 }
 
 std::optional<Device> to_device(PyObject* object) {
   if (const auto device = find_in<Device>(devices, object)) return device;
-  if (!PyUnicode_Check(object) && !PyLong_CheckExact(object) && !nb::isinstance(object, device_class)) {
+  if (!PyUnicode_Check(object) && !PyLong_CheckExact(object) &&
+      !nb::isinstance(object, device_class)) {
     return std::nullopt;
   }
   static const nb::handle usable = import_from("glasstorch._types", "usable_device");
@@ -82,6 +85,7 @@ std::optional<MemoryFormat> to_memory_format(PyObject* object) {
 }
 
 nb::object wrap(Scalar value) {
+  if (value.is_complex()) return checked(PyComplex_FromDoubles(value.to<double>(), value.imag()));
   if (value.is_floating()) return checked(PyFloat_FromDouble(value.to<double>()));
   if (value.category() == Category::Bool) return nb::bool_(value.to<bool>());
   return checked(PyLong_FromLongLong(value.to<int64_t>()));
@@ -90,6 +94,25 @@ nb::object wrap(Scalar value) {
 nb::handle wrap(DType dtype) { return PyTuple_GET_ITEM(dtypes.ptr(), static_cast<int>(dtype)); }
 
 nb::handle wrap(Device device) { return PyTuple_GET_ITEM(devices.ptr(), static_cast<int>(device)); }
+
+nb::object wrap_value(const Value& value) {
+  switch (value.kind()) {
+    case Value::Kind::Tensor:
+      return wrap(value.tensor());
+    case Value::Kind::TensorList:
+      return wrap_all(value.tensors());
+    case Value::Kind::IntList:
+      return wrap_integers(value.integers());
+    case Value::Kind::String:
+      return nb::str(value.text().data(), value.text().size());
+    case Value::Kind::DType:
+      return nb::borrow(wrap(value.dtype()));
+    case Value::Kind::Device:
+      return nb::borrow(wrap(value.device()));
+    default:
+      return value.is_number() ? wrap(value.scalar()) : nb::none();
+  }
+}
 
 nb::tuple wrap_integers(IntList values) {
   nb::object tuple = checked(PyTuple_New(values.size()));
@@ -102,7 +125,8 @@ nb::tuple wrap_integers(IntList values) {
 // Made as a tuple is, which skips the check of the items in Size.__new__.
 nb::object wrap_size(IntList sizes) {
   const nb::object arguments = checked(PyTuple_Pack(1, wrap_integers(sizes).ptr()));
-  return checked(PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(size_class.ptr()), arguments.ptr(), nullptr));
+  return checked(PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(size_class.ptr()),
+                                     arguments.ptr(), nullptr));
 }
 
 }  // namespace glass::python

@@ -19,7 +19,17 @@ KINDS = {
     "view": {"consumes_input"},
     "composite": set(),
 }
-COMMON_KEYS = {"op", "doc", "variants", "aliases", "operators", "factory", "random"}
+COMMON_KEYS = {
+    "op",
+    "doc",
+    "variants",
+    "aliases",
+    "operators",
+    "factory",
+    "random",
+    "autocast",
+    "complex",
+}
 GRADIENT_KEYS = {"gradient", "node", "inplace_node", "auxiliary"}
 VARIANTS = ("function", "method", "inplace", "out")
 DTYPES = ("all", "numbers", "floats", "integers_become_float", "integers")
@@ -67,6 +77,8 @@ class Entry:
     aliases: list[str] = field(default_factory=list)
     operators: list[str] = field(default_factory=list)
     flags: set[str] = field(default_factory=set)
+    autocast: str = ""
+    complex: str = ""  # a member of Entry::Complex
     is_fused_gradient: bool = False
 
     @property
@@ -268,6 +280,13 @@ def read_entry(fields: Fields) -> Entry:
     for flag in ("widen_half", "random", "consumes_input", "factory"):
         if flag in fields and fields.text(flag, ("true", "false")).text == "true":
             entry.flags.add(flag)
+    if "autocast" in fields:
+        entry.autocast = fields.text("autocast", ("lower", "float32")).text
+    if "complex" in fields or key == "view":
+        rule = fields.text("complex").text if "complex" in fields else "same"
+        entry.complex = rule.capitalize() if rule in ("same", "parts", "products") else "Form"
+        if entry.complex == "Form":
+            entry.functions["complex"] = fields.text("complex")
     read_gradients(fields, entry)
     check_forms(entry)
     return entry

@@ -15,6 +15,7 @@ NAMESPACES = {
     "view": "views",
     "composite": "composite",
     "reference": "composite",
+    "complex": "complex_form",
 }
 
 

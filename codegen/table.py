@@ -34,8 +34,8 @@ def print_thunk(out: Writer, entry: Entry, role: str) -> tuple[str, str]:
     """Prints the thunk for a handwritten function. Returns its field of Entry, and its name."""
     arguments = [p.unpack(f"arguments[{index}]") for index, p in enumerate(entry.parameters)]
     field, second, statement = "function", "Tensors& into", "put(into, {});"
-    if role == "reference":
-        field = "reference"
+    if role in ("reference", "complex"):
+        field = "reference" if role == "reference" else "complex_form"
     if role in ("shape", "check"):
         field, second = "shape", "Specs& into"
     if role == "update" or (role == "kernel" and entry.kind == "Primitive"):
@@ -86,7 +86,7 @@ def print_pointwise(out: Writer, entry: Entry, pointwise: Pointwise) -> str:
 def print_fields(out: Writer, symbol: str, fields: dict[str, str]) -> None:
     """Prints an Entry, with its fields in the order of their declaration."""
     order = "kind shape kernel function pointwise reference gradient differentiable widen_half "
-    order += "random consumes_input factory returns result_names"
+    order += "random consumes_input factory autocast complex complex_form returns result_names"
     out.add("", f"constexpr Entry {symbol}_entry{{")
     out.add(*(f"    .{key} = {fields[key]}," for key in order.split() if key in fields), "};")
 
@@ -105,6 +105,10 @@ def print_entry(out: Writer, entry: Entry, ops: Collection[str]) -> None:
     if not entry.differentiable:
         fields["differentiable"] = "false"
     fields |= dict.fromkeys(entry.flags, "true")
+    if entry.autocast:
+        fields["autocast"] = f"Entry::Autocast::{entry.autocast.capitalize()}"
+    if entry.complex:
+        fields["complex"] = f"Entry::Complex::{entry.complex}"
     fields["returns"] = f"Entry::Returns::{entry.signature.returns}"
     if entry.signature.returns == "Tuple":
         names = ", ".join(f'"{name}"' for name in entry.signature.result_names)

@@ -11,6 +11,7 @@
   doc: The logistic function of each element.
   pointwise: sigmoid(input)
   dtypes: integers_become_float
+  complex: sigmoid
   variants: [function, method, inplace, out]
   gradient: {input: grad * result * (1 - result)}
 
@@ -75,6 +76,7 @@
 - op: prelu(Tensor input, Tensor weight) -> Tensor
   doc: Scales each negative element by a weight, one for each channel or one for all.
   composite: prelu
+  autocast: lower
   variants: [function, method]
 
 - op: _prelu_kernel(Tensor input, Tensor weight) -> Tensor

@@ -6,6 +6,7 @@
   integer: input + alpha * other
   bool: input | (alpha & other)
   dtypes: all
+  complex: add
   variants: [function, method, inplace, out]
   operators: [__add__, __radd__, __iadd__]
   gradient: {input: grad, other: "gradient::scale(grad, alpha)"}
@@ -15,6 +16,7 @@
   pointwise: fma(-alpha, other, input)
   integer: input - alpha * other
   dtypes: numbers
+  complex: parts
   variants: [function, method, inplace, out]
   aliases: [subtract]
   operators: [__sub__, __isub__]
@@ -25,6 +27,7 @@
   pointwise: fma(-alpha, input, other)
   integer: other - alpha * input
   dtypes: numbers
+  complex: parts
   variants: [function]
   operators: [__rsub__]
   node: RsubBackward1
@@ -35,6 +38,7 @@
   pointwise: input * other
   bool: input & other
   dtypes: all
+  complex: products
   variants: [function, method, inplace, out]
   aliases: [multiply]
   operators: [__mul__, __rmul__, __imul__]
@@ -44,6 +48,7 @@
   doc: input / other. Integers give floats.
   pointwise: input / other
   dtypes: integers_become_float
+  complex: div
   variants: [function, method, inplace, out]
   aliases: [divide, true_divide]
   operators: [__truediv__, __itruediv__]
@@ -53,6 +58,7 @@
   doc: Each element with the other sign.
   pointwise: -input
   dtypes: numbers
+  complex: parts
   variants: [function, method, inplace, out]
   aliases: [negative]
   operators: [__neg__]
@@ -67,12 +73,14 @@
 - op: positive(Tensor input) -> Tensor
   doc: The tensor itself.
   composite: positive
+  complex: same
   variants: [function, method]
 
 - op: abs(Tensor input) -> Tensor
   doc: The size of each element.
   pointwise: abs(input)
   dtypes: numbers
+  complex: abs
   variants: [function, method, inplace, out]
   aliases: [absolute]
   operators: [__abs__]
@@ -82,6 +90,7 @@
   doc: One over each element.
   pointwise: 1 / input
   dtypes: integers_become_float
+  complex: reciprocal
   variants: [function, method, inplace, out]
   gradient: {input: -grad * (result * result)}
 

@@ -5,6 +5,7 @@
     float dropout_p=0.0, bool is_causal=False, *, float? scale=None, bool enable_gqa=False) -> Tensor
   doc: For each query, the mean of the values, weighted by the softmax of its products with the keys.
   composite: scaled_dot_product_attention
+  autocast: lower
 
 - op: >-
     _fused_attention(Tensor query, Tensor key, Tensor value, Tensor? mask, Tensor? seed,

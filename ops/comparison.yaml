@@ -5,6 +5,7 @@
   pointwise: input == other
   dtypes: all
   result: bool
+  complex: eq
   variants: [function, method, inplace, out]
   operators: [__eq__]
 
@@ -13,6 +14,7 @@
   pointwise: input != other
   dtypes: all
   result: bool
+  complex: ne
   variants: [function, method, inplace, out]
   aliases: [not_equal]
   operators: [__ne__]
@@ -59,6 +61,7 @@
   integer: 0
   dtypes: all
   result: bool
+  complex: isnan
   variants: [function, method]
 
 - op: isinf(Tensor input) -> Tensor
@@ -67,6 +70,7 @@
   integer: 0
   dtypes: all
   result: bool
+  complex: isinf
   variants: [function, method]
 
 - op: isfinite(Tensor input) -> Tensor
@@ -75,6 +79,7 @@
   integer: 1
   dtypes: all
   result: bool
+  complex: isfinite
   variants: [function, method]
 
 - op: isposinf(Tensor input) -> Tensor
@@ -106,6 +111,7 @@
     Tensor
   doc: Whether each element is within `atol + rtol * abs(other)` of `other`.
   check: isclose
+  complex: isclose
   let: {distance: abs(input - other), near: distance <= atol + abs(rtol * other) and distance < inf}
   pointwise: input == other or near or (equal_nan and isnan(input) and isnan(other))
   dtypes: integers_become_float
@@ -117,33 +123,39 @@
   pointwise: input if condition else other
   bool: input if condition else other
   dtypes: all
+  complex: parts
   variants: [function, method, out]
   gradient: {input: grad if condition else 0, other: 0 if condition else grad}
 
 - op: masked_fill.tensor(Tensor input, Tensor mask, Tensor value) -> Tensor
   doc: Puts the value of a 0-d tensor wherever the mask is true.
   composite: masked_fill
+  complex: same
   variants: [function, method]
 
 - op: masked_fill(Tensor input, Tensor mask, Scalar value) -> Tensor
   doc: Puts a number wherever the mask is true.
   composite: masked_fill
+  complex: same
   variants: [function, method]
 
 - op: masked_fill_.tensor(Tensor! input, Tensor mask, Tensor value) -> Tensor
   doc: Puts the value of a 0-d tensor wherever the mask is true, in place.
   composite: masked_fill_in_place
+  complex: same
   variants: [method]
 
 - op: masked_fill_(Tensor! input, Tensor mask, Scalar value) -> Tensor
   doc: Puts a number wherever the mask is true, in place.
   composite: masked_fill_in_place
+  complex: same
   variants: [method]
 
 - op: _masked_fill.tensor(Tensor input, Mask mask, Tensor value) -> Tensor
   doc: The loop of `masked_fill`, for a value that has the dtype of the input.
   pointwise: value if mask else input
   dtypes: all
+  complex: parts
   variants: [inplace]
   gradient: {input: 0 if mask else grad, value: grad if mask else 0}
   node: MaskedFillBackward1
@@ -153,6 +165,7 @@
   pointwise: value if mask else input
   bool: value if mask else input
   dtypes: all
+  complex: parts
   variants: [inplace]
   gradient: {input: 0 if mask else grad}
   node: MaskedFillBackward0

@@ -4,6 +4,7 @@
   doc: The square root of each element.
   pointwise: sqrt(input)
   dtypes: integers_become_float
+  complex: sqrt
   variants: [function, method, inplace, out]
   gradient: {input: grad / (2 * result)}
 
@@ -11,6 +12,7 @@
   doc: One over the square root of each element.
   pointwise: 1 / sqrt(input)
   dtypes: integers_become_float
+  complex: rsqrt
   variants: [function, method, inplace, out]
   gradient: {input: -0.5 * grad * (result * result * result)}
 
@@ -18,6 +20,7 @@
   doc: Raises each element to its own power.
   pointwise: pow(input, exponent)
   dtypes: numbers
+  complex: pow
   variants: [function, method, inplace, out]
   operators: [__pow__, __ipow__]
   gradient:
@@ -31,6 +34,7 @@
   pointwise: uniform_pow(input, exponent)
   integer: pow(input, exponent)
   dtypes: numbers
+  complex: pow
   variants: [function, method, inplace, out]
   operators: [__pow__, __ipow__]
   gradient:
@@ -39,6 +43,7 @@
 - op: pow.number(Number input, Tensor exponent) -> Tensor
   doc: Raises one number to the power of each element.
   composite: pow
+  complex: pow
   variants: [function, out]
 
 - op: _pow_of_number(Number input, Tensor exponent) -> Tensor
@@ -51,11 +56,13 @@
 - op: square(Tensor input) -> Tensor
   doc: The square of each element.
   composite: square
+  complex: same
   variants: [function, method, out]
 
 - op: square_(Tensor! input) -> Tensor
   doc: Squares each element in place.
   composite: square_in_place
+  complex: same
   variants: [function, method]
 
 - op: float_power(Operand input, Operand exponent) -> Tensor
@@ -67,6 +74,7 @@
   doc: The exponential of each element.
   pointwise: exp(input)
   dtypes: integers_become_float
+  complex: exp
   variants: [function, method, inplace, out]
   gradient: {input: grad * result}
 
@@ -95,6 +103,7 @@
   doc: The natural logarithm of each element.
   pointwise: log(input)
   dtypes: integers_become_float
+  complex: log
   variants: [function, method, inplace, out]
   gradient: {input: grad / input}
 
@@ -124,6 +133,7 @@
   doc: The sine of each element.
   pointwise: sin(input)
   dtypes: integers_become_float
+  complex: sin
   variants: [function, method, inplace, out]
   gradient: {input: grad * cos(input)}
 
@@ -131,6 +141,7 @@
   doc: The cosine of each element.
   pointwise: cos(input)
   dtypes: integers_become_float
+  complex: cos
   variants: [function, method, inplace, out]
   gradient: {input: -grad * sin(input)}
 
@@ -138,6 +149,7 @@
   doc: The tangent of each element.
   pointwise: sin(input) / cos(input)
   dtypes: integers_become_float
+  complex: tan
   variants: [function, method, inplace, out]
   gradient: {input: grad * (1 + result * result)}
 
@@ -187,6 +199,7 @@
   doc: The hyperbolic sine of each element.
   pointwise: sinh(input)
   dtypes: integers_become_float
+  complex: sinh
   variants: [function, method, inplace, out]
   gradient: {input: grad * cosh(input)}
 
@@ -194,6 +207,7 @@
   doc: The hyperbolic cosine of each element.
   pointwise: cosh(input)
   dtypes: integers_become_float
+  complex: cosh
   variants: [function, method, inplace, out]
   gradient: {input: grad * sinh(input)}
 
@@ -201,6 +215,7 @@
   doc: The hyperbolic tangent of each element.
   pointwise: tanh(input)
   dtypes: integers_become_float
+  complex: tanh
   variants: [function, method, inplace, out]
   gradient: {input: grad * (1 - result * result)}
 

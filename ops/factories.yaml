@@ -5,6 +5,7 @@
   doc: A tensor whose elements are not initialised.
   shape: empty
   kernel: none
+  complex: same
   gradient: none
   factory: true
   variants: [function, out]
@@ -13,6 +14,7 @@
   doc: A tensor with these strides, whose elements are not initialised.
   shape: empty_strided
   kernel: none
+  complex: same
   gradient: none
   factory: true
   variants: [function]
@@ -21,24 +23,28 @@
   doc: A tensor of zeros.
   composite: zeros
   factory: true
+  complex: same
   variants: [function, out]
 
 - op: ones(int... size, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: A tensor of ones.
   composite: ones
   factory: true
+  complex: same
   variants: [function, out]
 
 - op: full(int[] size, Scalar fill_value, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: A tensor of one value, which also gives the default dtype.
   composite: full
   factory: true
+  complex: same
   variants: [function, out]
 
 - op: scalar_tensor(Scalar s, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: A tensor with no dimensions.
   composite: scalar_tensor
   factory: true
+  complex: same
   variants: [function]
 
 - op: empty_like(Tensor input, *, DType? dtype=None,
@@ -46,6 +52,7 @@
   doc: An uninitialised tensor with the shape, layout, dtype and device of `input`.
   composite: empty_like
   factory: true
+  complex: same
   variants: [function]
 
 - op: zeros_like(Tensor input, *, DType? dtype=None,
@@ -53,6 +60,7 @@
   doc: Zeros with the shape, layout, dtype and device of `input`.
   composite: zeros_like
   factory: true
+  complex: same
   variants: [function]
 
 - op: ones_like(Tensor input, *, DType? dtype=None,
@@ -60,6 +68,7 @@
   doc: Ones with the shape, layout, dtype and device of `input`.
   composite: ones_like
   factory: true
+  complex: same
   variants: [function]
 
 - op: full_like(Tensor input, Scalar fill_value, *, DType? dtype=None,
@@ -67,24 +76,28 @@
   doc: One value with the shape, layout, dtype and device of `input`.
   composite: full_like
   factory: true
+  complex: same
   variants: [function]
 
 - op: new_empty(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: An uninitialised tensor of a new shape, with this tensor's dtype and device.
   composite: new_empty
   factory: true
+  complex: same
   variants: [method]
 
 - op: new_zeros(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: Zeros of a new shape, with this tensor's dtype and device.
   composite: new_zeros
   factory: true
+  complex: same
   variants: [method]
 
 - op: new_ones(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: Ones of a new shape, with this tensor's dtype and device.
   composite: new_ones
   factory: true
+  complex: same
   variants: [method]
 
 - op: new_full(Tensor input, int[] size, Scalar fill_value, *, DType? dtype=None,
@@ -92,4 +105,5 @@
   doc: One value of a new shape, with this tensor's dtype and device.
   composite: new_full
   factory: true
+  complex: same
   variants: [method]

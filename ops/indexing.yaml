@@ -3,11 +3,13 @@
 - op: index(Tensor input, Tensor?[] indices) -> Tensor
   doc: What `input[indices]` gives for integer tensors and masks; None keeps a dimension whole.
   composite: index
+  complex: same
 
 - op: _index(Tensor input, Tensor?[] indices) -> Tensor
   doc: Advanced indexing by integer tensors alone.
   shape: index
   kernel: index
+  complex: parts
   node: IndexBackward0
   gradient:
     input: index_put_(new_zeros(grad, input.sizes()), indices, grad, true)
@@ -16,6 +18,7 @@
   doc: Writes `values` at `input[indices]`, or adds them there if `accumulate` is set.
   check: index_put
   update: index_put
+  complex: parts
   variants: [function, method, inplace]
   gradient:
     input: "accumulate ? grad : index_put(grad, indices, new_zeros(grad, {}), false)"
@@ -25,6 +28,7 @@
   doc: The slices along `dim` whose positions are in `index`.
   shape: index_select
   kernel: index_select
+  complex: parts
   variants: [function, method, out]
   gradient:
     input: index_add_(new_zeros(grad, input.sizes()), dim, index, grad)
@@ -33,6 +37,7 @@
   doc: Adds `alpha` times slice i of `source` to slice `index[i]` along `dim`.
   shape: index_add
   update: index_add
+  complex: parts
   variants: [function, method, inplace, out]
   gradient:
     input: grad
@@ -42,6 +47,7 @@
   doc: Puts slice i of `source` at position `index[i]` along `dim`.
   shape: index_copy
   update: index_copy
+  complex: parts
   variants: [function, method, inplace, out]
   gradient:
     input: index_fill(grad, dim, index, Scalar(0))
@@ -51,6 +57,7 @@
   doc: Sets every element of the slices at `index` along `dim` to `value`.
   check: index_fill
   update: index_fill
+  complex: parts
   variants: [function, method, inplace]
   node: IndexFillBackward1
   gradient:
@@ -61,6 +68,7 @@
   doc: Sets every element of the slices at `index` along `dim` to `value`.
   check: index_fill
   update: index_fill
+  complex: parts
   variants: [function, method, inplace]
   gradient:
     input: index_fill(grad, dim, index, Scalar(0))
@@ -69,6 +77,7 @@
   doc: The elements at `index`, counting through `input` as if it were flat.
   shape: take
   kernel: take
+  complex: parts
   variants: [function, method, out]
   gradient:
     input: put_(new_zeros(grad, input.sizes()), index, grad, true)
@@ -77,6 +86,7 @@
   doc: Writes or adds `source` at `index`, counting through `input` as if it were flat.
   check: put
   update: put
+  complex: parts
   variants: [function, method, inplace]
   gradient:
     input: "accumulate ? grad : put(grad, index, new_zeros(grad, index.sizes()), false)"

@@ -3,11 +3,13 @@
 - op: l1_loss(Tensor input, Tensor target, str reduction="mean") -> Tensor
   doc: The absolute difference.
   composite: l1_loss
+  autocast: float32
 
 - op: mse_loss(Tensor input, Tensor target, str reduction="mean") -> Tensor
   doc: The squared difference.
   shape: distance_loss
   kernel: mse_loss
+  autocast: float32
   gradient:
     input: gradient::huber_loss(grad, input, target, reduction, no_threshold, 2)
     target: gradient::huber_loss(grad, input, target, reduction, no_threshold, -2)
@@ -16,6 +18,7 @@
   doc: Half the squared difference up to `delta`, and a straight line from there.
   shape: huber_loss
   kernel: huber_loss
+  autocast: float32
   gradient:
     input: gradient::huber_loss(grad, input, target, reduction, delta, 1)
     target: gradient::huber_loss(grad, input, target, reduction, delta, -1)
@@ -24,6 +27,7 @@
   doc: The absolute difference, with a parabola in place of its corner up to `beta`.
   shape: smooth_l1_loss
   kernel: smooth_l1_loss
+  autocast: float32
   gradient:
     input: gradient::huber_loss(grad, input, target, reduction, beta, 1 / beta)
     target: gradient::huber_loss(grad, input, target, reduction, beta, -1 / beta)
@@ -56,6 +60,7 @@
   doc: The cross-entropy of yes-or-no probabilities. No logarithm counts for less than -100.
   shape: binary_cross_entropy
   kernel: binary_cross_entropy
+  autocast: float32
   gradient:
     input: gradient::binary_cross_entropy(gradient::of_terms(grad, input.sizes(), weight, reduction),
       input, target)
@@ -74,6 +79,7 @@
   doc: binary_cross_entropy of the input's sigmoid, computed without rounding that to 0 or 1.
   shape: logit_loss
   kernel: logit_loss
+  autocast: float32
   gradient:
     input: gradient::of_terms(grad, input.sizes(), weight, reduction) *
       gradient::logit_loss_slope(input, target, pos_weight)
@@ -90,3 +96,4 @@
 - op: kl_div(Tensor input, Tensor target, str reduction="mean", bool log_target=False) -> Tensor
   doc: The terms of the Kullback-Leibler divergence of a target from log-probabilities.
   composite: kl_div
+  autocast: float32

@@ -21,6 +21,7 @@
   doc: A vector of the elements where `mask` is true. The two broadcast together.
   shape: from_data
   kernel: masked_select
+  complex: parts
   variants: [function, method, out]
   gradient:
     input: masked_scatter_(new_zeros(grad, broadcast_sizes(input.sizes(), mask.sizes())), mask, grad)
@@ -29,6 +30,7 @@
   doc: What `input[mask]` gives for a mask of the same shape, without finding any coordinates.
   shape: from_data
   kernel: masked_select
+  complex: parts
   node: IndexBackward0
   gradient:
     input: masked_scatter_(new_zeros(grad, input.sizes()), mask, grad)
@@ -37,6 +39,7 @@
   doc: Replaces the elements where `mask` is true by the leading elements of `source`, in order.
   shape: masked_scatter
   update: masked_scatter
+  complex: parts
   variants: [function, method, inplace]
   gradient:
     input: masked_fill(grad, mask, Scalar(0))

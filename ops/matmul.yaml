@@ -5,6 +5,8 @@
   shape: mm
   kernel: matmul
   widen_half: true
+  complex: products
+  autocast: lower
   variants: [function, method, out]
   gradient:
     input: gradient::left_factor(grad, layout(input), mat2)
@@ -15,6 +17,8 @@
   shape: bmm
   kernel: matmul
   widen_half: true
+  complex: products
+  autocast: lower
   variants: [function, method, out]
   gradient:
     input: gradient::left_factor(grad, layout(input), mat2)
@@ -25,6 +29,8 @@
   shape: broadcast_bmm
   kernel: matmul
   widen_half: true
+  complex: products
+  autocast: lower
   node: BmmBackward0
   gradient:
     input: gradient::left_factor(grad, layout(input), mat2)
@@ -35,6 +41,7 @@
   shape: mv
   kernel: mv
   widen_half: true
+  complex: products
   variants: [function, method, out]
   gradient: {input: "outer(grad, vec)", vec: "mv(t(input), grad)"}
 
@@ -43,6 +50,7 @@
   shape: dot
   kernel: dot
   widen_half: true
+  complex: products
   variants: [function, method, out]
   gradient: {input: grad * tensor, tensor: grad * input}
 
@@ -51,6 +59,7 @@
   shape: dot
   kernel: dot
   widen_half: true
+  complex: vdot
   variants: [function, method, out]
   gradient: {input: grad * other, other: grad * input}
 
@@ -59,6 +68,8 @@
   shape: addmm
   kernel: addmm
   widen_half: true
+  complex: addmm
+  autocast: lower
   variants: [function, method, inplace, out]
   gradient:
     input: gradient::scaled(grad, beta)
@@ -70,6 +81,8 @@
   shape: baddbmm
   kernel: addmm
   widen_half: true
+  complex: baddbmm
+  autocast: lower
   variants: [function, method, inplace, out]
   gradient:
     input: gradient::scaled(grad, beta)
@@ -81,6 +94,7 @@
   shape: addbmm
   kernel: addbmm
   widen_half: true
+  autocast: lower
   variants: [function, method, inplace, out]
   gradient:
     input: gradient::scaled(grad, beta)
@@ -111,12 +125,16 @@
 - op: matmul(Tensor input, Tensor other) -> Tensor
   doc: The product of vectors, matrices, or batches of matrices that broadcast.
   composite: matmul
+  complex: same
+  autocast: lower
   variants: [function, method, out]
   operators: [__matmul__]
 
 - op: linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor
   doc: "`input @ weight.T + bias`, over the last dimension of `input`."
   composite: linear
+  complex: same
+  autocast: lower
 
 - op: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
   doc: For each output feature `o`, `input1 @ weight[o] @ input2 + bias[o]`.
@@ -127,23 +145,28 @@
   doc: The matrix of the products of each element of one vector with each of another.
   composite: outer
   aliases: [ger]
+  complex: same
   variants: [function, method, out]
 
 - op: inner(Tensor input, Tensor other) -> Tensor
   doc: The dot products along the last dimension of both tensors.
   composite: inner
+  complex: same
   variants: [function, method, out]
 
 - op: kron(Tensor input, Tensor other) -> Tensor
   doc: The Kronecker product, which holds a scaled copy of `other` for each element of `input`.
   composite: kron
+  complex: same
   variants: [function, method, out]
 
 - op: _tensordot(Tensor a, Tensor b, int[] a_dims, int[] b_dims) -> Tensor
   doc: Sums the products of two tensors over pairs of their dimensions.
   composite: tensordot
+  complex: same
   variants: [out]
 
 - op: _einsum(str equation, Tensor[] operands) -> Tensor
   doc: Sums the products of the operands as an equation such as `ij,jk->ik` describes.
   composite: einsum
+  complex: same

@@ -4,11 +4,13 @@
 - op: pad(Tensor input, int[] pad, str mode="constant", float? value=None) -> Tensor
   doc: Pads the last dimensions with a constant, or by reflecting, replicating or wrapping around.
   composite: pad
+  complex: same
 
 - op: constant_pad_nd(Tensor input, int[] pad, Scalar value=0) -> Tensor
   doc: Pads the last dimensions with `value`.
   shape: constant_pad
   kernel: constant_pad
+  complex: parts
   variants: [function]
   gradient: {input: "gradient::constant_pad(grad, pad)"}
 
@@ -16,6 +18,7 @@
   doc: Pads the last dimensions with the elements from their other ends.
   shape: circular_pad
   kernel: circular_pad
+  complex: parts
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "circular")'}
 
 - op: _pad_backward(Tensor grad_output, int[] sizes, int[] padding, str mode) -> Tensor
@@ -31,6 +34,7 @@
   doc: Pads the last dimension with a mirror image of what lies inside the edge.
   shape: reflection_pad
   kernel: reflection_pad
+  autocast: float32
   node: ReflectionPad1DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "reflect")'}
 
@@ -38,6 +42,7 @@
   doc: Pads the last two dimensions with a mirror image of what lies inside the edge.
   shape: reflection_pad
   kernel: reflection_pad
+  autocast: float32
   node: ReflectionPad2DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "reflect")'}
 
@@ -52,6 +57,7 @@
   doc: Pads the last dimension with copies of the edge.
   shape: replication_pad
   kernel: replication_pad
+  autocast: float32
   node: ReplicationPad1DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "replicate")'}
 
@@ -59,6 +65,7 @@
   doc: Pads the last two dimensions with copies of the edge.
   shape: replication_pad
   kernel: replication_pad
+  autocast: float32
   node: ReplicationPad2DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "replicate")'}
 
@@ -66,5 +73,6 @@
   doc: Pads the last three dimensions with copies of the edge.
   shape: replication_pad
   kernel: replication_pad
+  autocast: float32
   node: ReplicationPad3DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "replicate")'}

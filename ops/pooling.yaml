@@ -24,11 +24,13 @@
 - op: max_pool3d(Tensor input, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> Tensor
   doc: The largest value in each window of a volume.
   composite: max_pool3d
+  autocast: float32
   variants: [function]
 
 - op: max_pool3d_with_indices(Tensor input, int[3] kernel_size, int[3] stride=[], int[3] padding=0, int[3] dilation=1, bool ceil_mode=False) -> (Tensor, Tensor)
   doc: The largest value in each window of a volume, and its position in its channel.
   composite: max_pool3d_with_indices
+  autocast: float32
 
 - op: avg_pool1d(Tensor input, int[1] kernel_size, int[1] stride=[], int[1] padding=0, bool ceil_mode=False, bool count_include_pad=True) -> Tensor
   doc: The mean of each window of a sequence.
@@ -42,6 +44,7 @@
 - op: avg_pool3d(Tensor input, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: The mean of each window of a volume.
   composite: avg_pool3d
+  autocast: float32
 
 - op: adaptive_max_pool1d(Tensor input, int[1] output_size) -> (Tensor, Tensor)
   doc: Max pooling of a sequence to a given size, and the positions of the maxima.
@@ -55,6 +58,7 @@
 - op: adaptive_max_pool3d(Tensor input, int[3] output_size) -> (Tensor, Tensor)
   doc: Max pooling of a volume to a given size, and the positions of the maxima.
   composite: adaptive_max_pool3d
+  autocast: float32
 
 - op: adaptive_avg_pool1d(Tensor input, int[1] output_size) -> Tensor
   doc: Average pooling of a sequence to a given size.
@@ -70,6 +74,7 @@
   composite: adaptive_avg_pool3d
 
 # Each primitive takes images or volumes. Its twin for volumes differs only in its node's name.
+  autocast: float32
 
 - op: _max_pool(Tensor input, int[] kernel_size, int[] stride, int[] padding, int[] dilation, bool ceil_mode, DType? index_dtype) -> (Tensor output, Tensor indices)
   doc: Max pooling. Without an index dtype, the indices are left out.

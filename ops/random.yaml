@@ -5,6 +5,7 @@
   check: uniform
   update: uniform
   random: true
+  complex: uniform
   variants: [method]
   gradient: {input: zeros_like(grad)}
 
@@ -13,6 +14,7 @@
   check: normal
   update: normal
   random: true
+  complex: normal
   variants: [method]
   gradient: {input: zeros_like(grad)}
 
@@ -144,6 +146,7 @@
   doc: A tensor of numbers drawn evenly from [0, 1).
   composite: rand
   factory: true
+  complex: same
   variants: [function, out]
 
 - op: randn(int... size, *, Generator? generator=None, DType? dtype=None,
@@ -151,6 +154,7 @@
   doc: A tensor of draws from the standard normal distribution.
   composite: randn
   factory: true
+  complex: same
   variants: [function, out]
 
 - op: randint(int high, int[] size, *, Generator? generator=None, DType? dtype=None,
@@ -172,6 +176,7 @@
   doc: A tensor like `input`, of numbers drawn evenly from [0, 1).
   composite: rand_like
   factory: true
+  complex: same
   variants: [function]
 
 - op: randn_like(Tensor input, *, Generator? generator=None, DType? dtype=None,
@@ -179,6 +184,7 @@
   doc: A tensor like `input`, of draws from the standard normal distribution.
   composite: randn_like
   factory: true
+  complex: same
   variants: [function]
 
 - op: randint_like(Tensor input, int high, *, Generator? generator=None, DType? dtype=None,

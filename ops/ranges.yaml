@@ -38,5 +38,6 @@
   shape: eye
   kernel: eye
   factory: true
+  complex: eye
   variants: [function, out]
   gradient: none

@@ -5,6 +5,7 @@
   doc: The sum of all elements. Integers are added up as int64.
   shape: sum
   kernel: sum
+  complex: parts
   variants: [function, method, out]
   gradient: {input: "expand(grad, input.sizes())"}
 
@@ -12,6 +13,7 @@
   doc: The sum over the given dimensions.
   shape: sum
   kernel: sum
+  complex: parts
   variants: [function, method, out]
   node: SumBackward1
   gradient: {input: "gradient::spread(grad, input.sizes(), dim, keepdim)"}
@@ -19,6 +21,7 @@
 - op: sum_to_size(Tensor input, int... size) -> Tensor
   doc: Undoes broadcasting, by summing down to a shape that expands to the input's.
   composite: sum_to_size
+  complex: same
   variants: [method]
 
 - op: nansum(Tensor input, int[1]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor
@@ -32,6 +35,7 @@
   doc: The average of all elements.
   shape: mean
   kernel: mean
+  complex: parts
   variants: [function, method, out]
   gradient: {input: "div(expand(grad, input.sizes()), input.numel())"}
 
@@ -39,6 +43,7 @@
   doc: The average over the given dimensions.
   shape: mean
   kernel: mean
+  complex: parts
   variants: [function, method, out]
   node: MeanBackward1
   gradient:
@@ -53,6 +58,7 @@
   doc: The product of all elements. Integers are multiplied as int64.
   shape: sum
   kernel: prod
+  autocast: float32
   variants: [function, method]
   gradient: {input: "reshape(gradient::prod(grad, reshape(input, {-1}), 0, false), input.sizes())"}
 
@@ -60,6 +66,7 @@
   doc: The product along one dimension.
   shape: prod
   kernel: prod
+  autocast: float32
   variants: [function, method, out]
   node: ProdBackward1
   gradient: {input: "gradient::prod(grad, input, dim, keepdim)"}
@@ -94,4 +101,6 @@
 - op: trace(Tensor input) -> Tensor
   doc: The sum of a matrix's diagonal.
   composite: trace
+  complex: same
+  autocast: float32
   variants: [function, method]

@@ -61,6 +61,7 @@
   doc: The same as `sign`, for real numbers.
   pointwise: (input > 0) - (input < 0)
   dtypes: all
+  complex: sgn
   variants: [function, method, inplace, out]
   gradient: {input: ops::zeros_like(grad)}
 

@@ -4,6 +4,7 @@
   doc: The sum of each element and those before it. Integers are added up as int64.
   shape: scan
   kernel: cumsum
+  complex: parts
   variants: [function, method, inplace, out]
   gradient: {input: "_recurrence(grad, {}, dim, true)"}
 

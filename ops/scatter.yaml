@@ -5,6 +5,7 @@
   doc: For each position of `index`, the element of `input` that it names along `dim`.
   shape: gather
   kernel: gather
+  complex: parts
   variants: [function, method, out]
   gradient:
     input: scatter_add_(new_zeros(grad, input.sizes()), dim, index, grad)
@@ -12,12 +13,14 @@
 - op: take_along_dim(Tensor input, Tensor indices, int? dim=None) -> Tensor
   doc: Like `gather`, but it broadcasts, counts negative indices from the end, and can flatten.
   composite: take_along_dim
+  complex: same
   variants: [function, method, out]
 
 - op: scatter.src(Tensor input, int dim, Tensor index, Tensor src) -> Tensor
   doc: Writes each element of `src`, or one value, at the position along `dim` that `index` gives.
   shape: scatter
   update: scatter
+  complex: parts
   variants: [function, method, inplace, out]
   gradient:
     input: scatter(grad, dim, index, Scalar(0))
@@ -27,6 +30,7 @@
   doc: Writes each element of `src`, or one value, at the position along `dim` that `index` gives.
   shape: scatter
   update: scatter
+  complex: parts
   variants: [function, method, inplace, out]
   node: ScatterBackward1
   gradient:
@@ -46,6 +50,7 @@
   doc: Adds each element of `src` at the position along `dim` that `index` gives.
   shape: scatter
   update: scatter_add
+  complex: parts
   variants: [function, method, inplace, out]
   gradient:
     input: grad

@@ -4,6 +4,7 @@
   doc: Lays copies of the whole tensor side by side, `repeats[d]` of them along dimension d.
   shape: repeat
   kernel: repeat
+  complex: parts
   variants: [method]
   gradient:
     input: gradient::repeat(grad, input.sizes(), repeats)
@@ -11,16 +12,19 @@
 - op: tile(Tensor input, int... dims) -> Tensor
   doc: Like `repeat`, but leading dimensions that have no count are left as they are.
   composite: tile
+  complex: same
   variants: [function, method]
 
 - op: repeat_interleave.counts(Tensor input, Tensor repeats, int? dim=None, *, int? output_size=None) -> Tensor
   doc: Repeats each slice along `dim` in its place, or each element if there is no `dim`.
   composite: repeat_interleave
+  complex: same
   variants: [function, method]
 
 - op: repeat_interleave.count(Tensor input, int repeats, int? dim=None, *, int? output_size=None) -> Tensor
   doc: Repeats each slice along `dim` in its place, or each element if there is no `dim`.
   composite: repeat_interleave
+  complex: same
   variants: [function, method]
 
 - op: repeat_interleave.positions(Tensor repeats, *, int? output_size=None) -> Tensor
@@ -34,23 +38,27 @@
   doc: Reverses the order of the elements along each of `dims`.
   shape: flip
   kernel: flip
+  complex: parts
   variants: [function, method]
   gradient: {input: "flip(grad, dims)"}
 
 - op: fliplr(Tensor input) -> Tensor
   doc: Reverses the order of the columns.
   composite: fliplr
+  complex: same
   variants: [function, method]
 
 - op: flipud(Tensor input) -> Tensor
   doc: Reverses the order of the rows.
   composite: flipud
+  complex: same
   variants: [function, method]
 
 - op: roll(Tensor input, int[1] shifts, int[1] dims=[]) -> Tensor
   doc: Shifts elements along `dims`, or through the flat tensor; those that leave one end enter the other.
   shape: roll
   kernel: roll
+  complex: parts
   variants: [function, method]
   gradient: {input: "gradient::roll(grad, shifts, dims)"}
 
@@ -58,6 +66,7 @@
   doc: Turns the plane of two dimensions by `k` quarter turns, from the first towards the second.
   shape: rot90
   kernel: rot90
+  complex: parts
   variants: [function, method]
   gradient: {input: "rot90(grad, -(k % 4), dims)"}
 
@@ -79,6 +88,7 @@
   doc: Each matrix, with zeros above the given diagonal.
   shape: triangle
   kernel: tril
+  complex: parts
   variants: [function, method, inplace, out]
   gradient: {input: "tril(grad, diagonal)"}
 
@@ -86,6 +96,7 @@
   doc: Each matrix, with zeros below the given diagonal.
   shape: triangle
   kernel: triu
+  complex: parts
   variants: [function, method, inplace, out]
   gradient: {input: "triu(grad, diagonal)"}
 
@@ -93,20 +104,24 @@
   doc: Matrices that hold the last dimension of `input` on one diagonal, and zeros elsewhere.
   shape: diag_embed
   kernel: diag_embed
+  complex: parts
   variants: [function, method]
   gradient: {input: "diagonal(grad, offset, dim1, dim2)"}
 
 - op: diag(Tensor input, int diagonal=0) -> Tensor
   doc: The matrix with a vector on its diagonal, or a copy of a matrix's diagonal.
   composite: diag
+  complex: same
   variants: [function, method, out]
 
 - op: diagflat(Tensor input, int offset=0) -> Tensor
   doc: The matrix with all the elements of `input` on its diagonal.
   composite: diagflat
+  complex: same
   variants: [function, method]
 
 - op: fill_diagonal_(Tensor! input, Scalar fill_value, bool wrap=False) -> Tensor
   doc: Fills the main diagonal. With `wrap`, that of a tall matrix starts again after a gap of one row.
   composite: fill_diagonal
+  complex: same
   variants: [method]

@@ -4,6 +4,7 @@
   doc: The variance over the given dimensions.
   shape: var
   kernel: var
+  complex: var
   variants: [function, method, out]
   gradient:
     input: gradient::var(grad, input, dim, correction, keepdim)
@@ -11,17 +12,20 @@
 - op: var.unbiased(Tensor input, bool unbiased) -> Tensor
   doc: The variance of all elements, with a correction of 1 or 0.
   composite: var
+  complex: same
   variants: [function, method]
 
 - op: var.unbiased_dim(Tensor input, int[1]? dim, bool unbiased, bool keepdim=False) -> Tensor
   doc: The variance over the given dimensions, with a correction of 1 or 0.
   composite: var
+  complex: same
   variants: [function, method, out]
 
 - op: std(Tensor input, int[1]? dim=None, *, float? correction=None, bool keepdim=False) -> Tensor
   doc: The standard deviation over the given dimensions.
   shape: var
   kernel: std
+  complex: standard_deviation
   variants: [function, method, out]
   gradient:
     input: gradient::var(gradient::of_square(grad, result), input, dim, correction, keepdim)
@@ -29,11 +33,13 @@
 - op: std.unbiased(Tensor input, bool unbiased) -> Tensor
   doc: The standard deviation of all elements, with a correction of 1 or 0.
   composite: std
+  complex: same
   variants: [function, method]
 
 - op: std.unbiased_dim(Tensor input, int[1]? dim, bool unbiased, bool keepdim=False) -> Tensor
   doc: The standard deviation over the given dimensions, with a correction of 1 or 0.
   composite: std
+  complex: same
   variants: [function, method, out]
 
 - op: var_mean(Tensor input, int[1]? dim=None, *, float? correction=None, bool keepdim=False)
@@ -81,6 +87,7 @@
   doc: The norm of order `ord`, with the given dimensions taken as one vector.
   shape: vector_norm
   kernel: vector_norm
+  complex: vector_norm
   variants: [out]
   node: LinalgVectorNormBackward0
   gradient: {input: "gradient::vector_norm(grad, input, result, ord, dim, keepdim)"}
@@ -89,12 +96,14 @@
     -> Tensor
   doc: The p-norm, with the given dimensions taken as one vector.
   composite: norm
+  complex: same
   variants: [function, method, out]
 
 - op: norm.named(Tensor input, str p, int[1]? dim=None, bool keepdim=False, DType? dtype=None)
     -> Tensor
   doc: The Frobenius norm, for p="fro".
   composite: named_norm
+  complex: same
   variants: [function, method, out]
 
 - op: dist(Tensor input, Tensor other, float p=2) -> Tensor

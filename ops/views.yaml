@@ -41,6 +41,7 @@
   shape: as_strided_sum
   kernel: as_strided_sum
   widen_half: true
+  complex: parts
   gradient:
     values: as_strided(clone(grad, MemoryFormat::Contiguous), values.sizes(), stride, storage_offset)
 
@@ -133,6 +134,7 @@
 - op: split.sizes(Tensor input, int[] split_size, int dim=0) -> Tensor[]
   doc: Pieces of the given sizes along a dimension.
   composite: split
+  complex: same
   variants: [method]
 
 - op: split_with_sizes(Tensor input, int[] split_sizes, int dim=0) -> Tensor[]
@@ -150,70 +152,84 @@
 - op: reshape(Tensor input, int... shape) -> Tensor
   doc: The elements under another shape, as a view if the strides allow, or else as a copy.
   composite: reshape
+  complex: same
   variants: [function, method]
 
 - op: reshape_as(Tensor input, Tensor other) -> Tensor
   doc: Reshapes to the shape of `other`.
   composite: reshape_as
+  complex: same
   variants: [method]
 
 - op: view_as(Tensor input, Tensor other) -> Tensor
   doc: A view with the shape of `other`.
   composite: view_as
+  complex: same
   variants: [method]
 
 - op: expand_as(Tensor input, Tensor other) -> Tensor
   doc: Expands to the shape of `other`.
   composite: expand_as
+  complex: same
   variants: [method]
 
 - op: broadcast_to(Tensor input, int... size) -> Tensor
   doc: Expands to a shape.
   composite: broadcast_to
+  complex: same
   variants: [function, method]
 
 - op: broadcast_tensors(Tensor... tensors) -> Tensor[]
   doc: Expands all the tensors to their common shape.
   composite: broadcast_tensors
+  complex: same
   variants: [function]
 
 - op: flatten(Tensor input, int start_dim=0, int end_dim=-1) -> Tensor
   doc: Merges a range of dimensions into one.
   composite: flatten
+  complex: same
   variants: [function, method]
 
 - op: ravel(Tensor input) -> Tensor
   doc: All the elements, as one contiguous vector.
   composite: ravel
+  complex: same
   variants: [function, method]
 
 - op: unflatten(Tensor input, int dim, int[] sizes) -> Tensor
   doc: Splits one dimension into several.
   composite: unflatten
+  complex: same
   variants: [function, method]
 
 - op: narrow(Tensor input, int dim, int start, int length) -> Tensor
   doc: The `length` indices from `start` along a dimension.
   composite: narrow
+  complex: same
   variants: [function, method]
 
 - op: chunk(Tensor input, int chunks, int dim=0) -> Tensor[]
   doc: At most `chunks` pieces of one size along a dimension. The last may be smaller.
   composite: chunk
+  complex: same
   variants: [function, method]
 
 - op: tensor_split.sections(Tensor input, int sections, int dim=0) -> Tensor[]
   doc: Exactly `sections` pieces along a dimension, whose sizes differ by at most one.
   composite: tensor_split
+  complex: same
   variants: [function, method]
 
 - op: tensor_split.indices(Tensor input, int[] indices, int dim=0) -> Tensor[]
   doc: The pieces between the given indices along a dimension.
   composite: tensor_split
+  complex: same
   variants: [function, method]
 
 - op: movedim(Tensor input, int[1] source, int[1] destination) -> Tensor
   doc: Moves dimensions to new places, and keeps the order of the rest.
   composite: movedim
+  complex: same
   variants: [function, method]
   aliases: [moveaxis]

@@ -39,8 +39,11 @@ from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
 from glasstorch._matmul import *
 from glasstorch._printing import set_printoptions
+from glasstorch.amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_enabled
+from glasstorch.autograd.anomaly_mode import is_anomaly_enabled
 from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from glasstorch.random import *
+from glasstorch.storage import UntypedStorage
 
 newaxis = None
 

@@ -5,8 +5,9 @@ from typing import Any
 
 from glasstorch import _C, _types
 from glasstorch._tensor import Tensor
+from glasstorch.storage import UntypedStorage
 
-__all__ = ["as_tensor", "from_numpy", "tensor"]
+__all__ = ["as_tensor", "asarray", "from_dlpack", "from_numpy", "frombuffer", "tensor"]
 
 
 def _is_array(data: object) -> bool:
@@ -48,3 +49,68 @@ def as_tensor(data: Any, dtype: _types.dtype | None = None, device: Any = None) 
     if _is_array(data):
         return _C._from_numpy(data).to(_C.get_default_device() if device is None else device, dtype)
     return tensor(data, dtype=dtype, device=device)
+
+
+def from_dlpack(ext_tensor: Any) -> Tensor:
+    """A tensor on the memory of another library's array, or of a DLPack capsule."""
+    return _C._from_dlpack(ext_tensor)
+
+
+def frombuffer(
+    buffer: Any,
+    *,
+    dtype: _types.dtype,
+    count: int = -1,
+    offset: int = 0,
+    requires_grad: bool = False,
+) -> Tensor:
+    """A vector of `count` elements on the bytes of a buffer, from byte `offset` on."""
+    data = memoryview(buffer).cast("B")
+    available = len(data) - offset
+    needed = available if count < 0 else count * dtype.itemsize
+    if offset < 0 or not 0 < needed <= available or needed % dtype.itemsize:
+        raise ValueError(
+            f"frombuffer: {len(data)} bytes from offset {offset} do not hold "
+            f"{'a whole number of' if count < 0 else count} elements of {dtype}"
+        )
+    return _C._from_buffer(data[offset : offset + needed]).view(dtype).requires_grad_(requires_grad)
+
+
+def _shared(obj: Any, dtype: _types.dtype | None) -> Tensor | None:
+    """A tensor on the memory of `obj`, if it has any to share."""
+    if isinstance(obj, Tensor):
+        return obj
+    if _is_array(obj):
+        return from_numpy(obj)
+    if isinstance(obj, UntypedStorage):
+        return obj._bytes().view(dtype or _C.get_default_dtype())
+    if hasattr(obj, "__dlpack__") or type(obj).__name__ == "PyCapsule":
+        return from_dlpack(obj)
+    if hasattr(obj, "dtype"):  # a NumPy scalar, whose bytes are not to be reinterpreted
+        return None
+    try:
+        memory = memoryview(obj)
+    except TypeError:
+        return None
+    return frombuffer(memory, dtype=dtype or _C.get_default_dtype())
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: _types.dtype | None = None,
+    device: Any = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """Any array, buffer or sequence as a tensor. `copy` demands, forbids or allows a copy."""
+    shared = _shared(obj, dtype)
+    if shared is None:
+        result = tensor(obj, dtype=dtype, device=device)
+    else:
+        result = shared.to(device, dtype, copy=bool(copy))
+    if copy is False and result is not shared:
+        raise ValueError(f"asarray: this {type(obj).__name__} cannot be converted without a copy")
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()

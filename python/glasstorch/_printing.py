@@ -103,10 +103,18 @@ class Grid:
             self.write = choose_notation(numbers)
         self.width = max((len(self.write(number)) for number in numbers), default=1)
 
+    def cell(self, number: Any) -> str:
+        """One number, padded to its column."""
+        return self.write(number).rjust(self.width)
+
+    def column_width(self) -> int:
+        """How much of a line each cell is taken to fill."""
+        return self.width
+
     def text(self, items: Any, rank: int, column: int) -> str:
         """The text of `items`, whose opening bracket stands at `column`."""
         if rank == 0:
-            return self.write(items)
+            return self.cell(items).lstrip()
         if items == [...]:
             return "[...]"
         if rank == 1:
@@ -118,9 +126,27 @@ class Grid:
 
     def lines(self, row: list[Any], column: int) -> list[str]:
         """One row, cut to the width of the page."""
-        cells = [" ..." if item is ... else self.write(item).rjust(self.width) for item in row]
-        count = max(1, int((options.linewidth - column) // (self.width + len(", "))))
+        cells = [" ..." if item is ... else self.cell(item) for item in row]
+        count = max(1, int((options.linewidth - column) // (self.column_width() + len(", "))))
         return [", ".join(cells[start : start + count]) for start in range(0, len(cells), count)]
+
+
+class ComplexGrid(Grid):
+    """A grid in which the real and the imaginary parts each have their own notation."""
+
+    def __init__(self, items: Any) -> None:
+        numbers = list(numbers_in(items))
+        self.real = Grid([number.real for number in numbers], floating=True)
+        self.imag = Grid([number.imag for number in numbers], floating=True)
+
+    def cell(self, number: Any) -> str:
+        """One number, padded to its column."""
+        imag = self.imag.write(number.imag)
+        return f"{self.real.cell(number.real)}{'' if imag.startswith('-') else '+'}{imag}j"
+
+    def column_width(self) -> int:
+        """How much of a line each cell is taken to fill."""
+        return self.real.width + self.imag.width + 1
 
 
 def notes_on(tensor: "Tensor") -> Iterator[str]:
@@ -133,7 +159,7 @@ def notes_on(tensor: "Tensor") -> Iterator[str]:
 
     implied = [glasstorch.get_default_dtype()]
     if not (empty or tensor.is_meta):
-        implied += [glasstorch.int64, glasstorch.bool]
+        implied += [glasstorch.int64, glasstorch.bool, glasstorch.tensor(1j, device="cpu").dtype]
     if tensor.dtype not in implied:
         yield f"dtype={tensor.dtype}"
 
@@ -156,7 +182,12 @@ def elements_text(tensor: "Tensor", column: int) -> str:
         return "[]"
     summarise = tensor.dim() > 0 and tensor.numel() > options.threshold
     items = edge_items(tensor.detach()) if summarise else tensor.tolist()
-    return Grid(items, floating=tensor.dtype.is_floating_point).text(items, tensor.dim(), column)
+    grid = (
+        ComplexGrid(items)
+        if tensor.is_complex()
+        else Grid(items, floating=tensor.is_floating_point())
+    )
+    return grid.text(items, tensor.dim(), column)
 
 
 def tensor_repr(tensor: "Tensor") -> str:

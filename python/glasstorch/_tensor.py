@@ -124,7 +124,22 @@ class Tensor(_C.TensorBase):
         """The memory that this tensor views."""
         return glasstorch.storage.storage_of(self)
 
+    def set_(
+        self,
+        source: Tensor | UntypedStorage | None = None,
+        storage_offset: builtins.int = 0,
+        size: Sequence[builtins.int] | None = None,
+        stride: Sequence[builtins.int] | None = None,
+    ) -> Self:
+        """Makes this tensor view the memory of a storage or of another tensor, or none."""
+        _C._set_storage(self, glasstorch.storage.window(self, source, storage_offset, size, stride))
+        return self
+
     # ---- Other views and dtypes
+
+    def resize(self, *sizes: Any) -> Tensor:
+        """The old spelling of `reshape`."""
+        return self.reshape(*sizes)
 
     @property
     def T(self) -> Tensor:
@@ -142,8 +157,43 @@ class Tensor(_C.TensorBase):
 
     @property
     def real(self) -> Tensor:
-        """The real part, which is the tensor itself."""
+        """A view of the real parts."""
+        return _C.real(self)
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Tensor:
+        """A view of the imaginary parts."""
+        return _C.imag(self)
+
+    @imag.setter
+    def imag(self, value: Any) -> None:
+        self.imag[...] = value
+
+    @property
+    def mH(self) -> Tensor:
+        """The conjugate of `mT`."""
+        return self.mT.conj()
+
+    @property
+    def H(self) -> Tensor:
+        """The conjugate transpose of a matrix."""
+        return self.t().conj()
+
+    def is_conj(self) -> builtins.bool:
+        """Whether conjugation is pending, which it never is: `conj` does its work at once."""
+        return False
+
+    is_neg = is_conj
+
+    def resolve_conj(self) -> Self:
+        """The tensor itself, since no conjugation is ever pending."""
         return self
+
+    resolve_neg = resolve_conj
 
     def cpu(self, memory_format: _types.memory_format | None = None) -> Tensor:
         """The tensor in main memory; itself if it is there already."""
@@ -225,6 +275,23 @@ class Tensor(_C.TensorBase):
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: Any = False) -> Tensor:
         return glasstorch.from_numpy(array)
 
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: Any = None,
+    ) -> Any:
+        if self.requires_grad:
+            raise BufferError("can't export a tensor that requires grad; use tensor.detach()")
+        if stream not in (None, -1) or dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError("a tensor can be exported only to the CPU, which has no streams")
+        return _C._to_dlpack(self.clone() if copy else self)  # the first version suits every reader
+
+    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
+        return 1, 0  # the CPU
+
     def _only_element(self, error: builtins.type[Exception], purpose: str) -> Any:
         if self.numel() != 1:
             count = "no values" if self.numel() == 0 else "more than one value"
@@ -244,7 +311,7 @@ class Tensor(_C.TensorBase):
         return complex(self._only_element(ValueError, "The complex value"))
 
     def __index__(self) -> builtins.int:
-        if self.dtype.is_floating_point or self.numel() != 1:
+        if self.is_floating_point() or self.is_complex() or self.numel() != 1:
             raise TypeError("only integer tensors of a single element can be converted to an index")
         return builtins.int(self.item())
 
@@ -333,6 +400,8 @@ class Tensor(_C.TensorBase):
     bfloat16 = _converter(_types.bfloat16)
     float = _converter(_types.float32)
     double = _converter(_types.float64)
+    cfloat = _converter(_types.complex64)
+    cdouble = _converter(_types.complex128)
 
 
 _C._set_tensor_class(Tensor)

@@ -1,5 +1,6 @@
 """The memory behind tensors, and how it is copied and pickled."""
 
+import operator
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -54,6 +55,24 @@ class UntypedStorage:
         _C._resize_storage(self._anchor, size)
         return self
 
+    def __getitem__(self, index: int) -> int:
+        return int(self._bytes()[operator.index(index)])
+
+    def __setitem__(self, index: int | slice, value: int) -> None:
+        self._bytes()[index] = value
+
+    def fill_(self, value: int) -> "UntypedStorage":
+        """Sets every byte."""
+        self._bytes().fill_(value)
+        return self
+
+    def copy_(self, source: "UntypedStorage", non_blocking: bool = False) -> "UntypedStorage":
+        """Overwrites the bytes with those of a storage of the same size."""
+        if source.nbytes() != self.nbytes():
+            raise RuntimeError(f"cannot copy {source.nbytes()} bytes over {self.nbytes()}")
+        self._bytes().copy_(source._bytes(), non_blocking)
+        return self
+
     def tolist(self) -> list[int]:
         """The bytes, as integers."""
         return list(self._bytes().tolist())
@@ -78,6 +97,28 @@ def storage_of(tensor: Tensor) -> UntypedStorage:
         storage = UntypedStorage.__new__(UntypedStorage)
         storage._hold(tensor)
     return storage
+
+
+def window(
+    like: Tensor,
+    source: Tensor | UntypedStorage | None,
+    offset: int,
+    size: Sequence[int] | None,
+    stride: Sequence[int] | None,
+) -> Tensor:
+    """The tensor that `like.set_(source, offset, size, stride)` turns `like` into."""
+    if source is None:
+        return like.new_empty(0)
+    if isinstance(source, Tensor):
+        if size is None:
+            return source
+        source, offset = storage_of(source), offset + source.storage_offset()
+    size = (source.nbytes() // like.element_size(),) if size is None else size
+    stride = stride or _C.empty(size, device="meta").stride()
+    span = storage_of(_C.empty_strided(size, stride, dtype=like.dtype, device="meta")).nbytes()
+    if span > 0 and offset >= 0:
+        source.resize_(max(source.nbytes(), offset * like.element_size() + span))
+    return source._tensor(like.dtype, size, stride, offset)
 
 
 # Pickles name the two functions below, so their names and parameters must stay.

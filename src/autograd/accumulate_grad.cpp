@@ -15,7 +15,8 @@ Tensor first_gradient(const Tensor& grad, const Tensor& leaf) {
       TensorSpec::like(leaf, leaf.is_dense() ? MemoryFormat::Preserve : MemoryFormat::Contiguous);
   bool has_layout = grad.sizes() == spec.sizes;
   for (int64_t dim = 0; has_layout && dim < grad.dim(); ++dim) {
-    has_layout = grad.sizes()[dim] == 1 ? grad.strides()[dim] != 0 : grad.strides()[dim] == spec.strides[dim];
+    has_layout = grad.sizes()[dim] == 1 ? grad.strides()[dim] != 0
+                                        : grad.strides()[dim] == spec.strides[dim];
   }
   if (has_layout && !grad.requires_grad() && is_unshared(grad)) return grad.alias();
   return ops::copy_(Tensor::empty(spec, leaf.device()), grad);
@@ -52,7 +53,8 @@ Ref<Node> AccumulateGrad::of(const Tensor& leaf) {
   }
 }
 
-AccumulateGrad::AccumulateGrad(Tensor leaf) : Node(0), leaf_(std::move(leaf)), layout_(leaf_.layout_only()) {
+AccumulateGrad::AccumulateGrad(Tensor leaf)
+    : Node(0), leaf_(std::move(leaf)), layout_(leaf_.layout_only()) {
   sequence = UINT64_MAX;  // as soon as it is ready, while its gradient is in cache
   add_slot(leaf_);
   allow_revival();

@@ -4,11 +4,26 @@
 
 #include "autograd/accumulate_grad.h"
 #include "autograd/history.h"
+#include "generated/complex.h"
 #include "generated/copy.h"
 #include "generated/factories.h"
 #include "generated/views.h"
 
 namespace glass::autograd {
+
+Tensor window_of(const Tensor& whole, const Tensor& base, const Tensor& view) {
+  const int64_t shift = whole.offset() - base.offset();
+  if (view.dtype() == base.dtype())
+    return ops::as_strided(whole, view.sizes(), view.strides(), view.offset() + shift);
+  if (is_complex(base.dtype())) {
+    return ops::as_strided(ops::view_as_real(whole), view.sizes(), view.strides(),
+                           view.offset() + 2 * shift);
+  }
+  const Tensor pairs = views::view_as_real(
+      Tensor::empty({view.sizes(), view.dtype(), view.strides()}, Device::Meta));
+  return ops::view_as_complex(
+      ops::as_strided(whole, pairs.sizes(), pairs.strides(), 2 * view.offset() + shift));
+}
 
 CopySlices::CopySlices(const Tensor& base, const Tensor& view, Ref<Node> write)
     : base_(base.layout_only()), view_(view.layout_only()), write_(std::move(write)) {
@@ -22,11 +37,11 @@ void CopySlices::apply(Tensors& grads, IntList wanted, Tensors& gradients) {
   if (!whole.defined()) return;
   // Reusing the incoming gradient makes a long run of small writes cost only what they wrote.
   if (whole.requires_grad() || whole.strides() != base_.strides() || !is_unshared(whole)) {
-    const Tensor copy = ops::empty_strided(base_.sizes(), base_.strides(), base_.dtype(), base_.device());
+    const Tensor copy =
+        ops::empty_strided(base_.sizes(), base_.strides(), base_.dtype(), base_.device());
     whole = ops::copy_(copy, whole);
   }
-  const int64_t offset = whole.offset() + view_.offset() - base_.offset();
-  const Tensor window = ops::as_strided(whole, view_.sizes(), view_.strides(), offset);
+  const Tensor window = window_of(whole, base_, view_);
 
   Tensors window_grads = {ops::clone(window, MemoryFormat::Contiguous)};
   write_->apply(window_grads, wanted, gradients);

@@ -5,6 +5,9 @@
 
 namespace glass::autograd {
 
+// The part of `whole` that `view` is of `base`. `whole` has the layout of `base`, at any offset.
+Tensor window_of(const Tensor& whole, const Tensor& base, const Tensor& view);
+
 class CopySlices final : public Node {
  public:
   // `write` is the node of the op that overwrote `view`.

@@ -9,7 +9,10 @@
 #include "autograd/accumulate_grad.h"
 #include "autograd/history.h"
 #include "core/modes.h"
+#include "core/parallel.h"
 #include "generated/arithmetic.h"
+#include "generated/comparison.h"
+#include "generated/complex.h"
 #include "generated/copy.h"
 #include "generated/factories.h"
 #include "generated/reduction.h"
@@ -32,6 +35,7 @@ Tensor conform(Tensor grad, const Node::Slot& slot) {
     grad = ops::sum(grad, dims, /*keepdim=*/!only_leading);
     if (!only_leading && lead > 0) grad = ops::view(grad, slot.sizes);
   }
+  if (is_complex(grad.dtype()) && !is_complex(slot.dtype)) grad = ops::real(grad);
   if (grad.dtype() == slot.dtype && grad.device() == slot.device) return grad;
   return ops::to(grad, slot.device, slot.dtype);
 }
@@ -54,6 +58,15 @@ void add_to_retained(GradCell& cell, const Tensor& grad) {
   cell.set(so_far.defined() ? ops::add(so_far, grad) : ops::clone(grad, MemoryFormat::Contiguous));
 }
 
+void check_for_nan(const Node& node, TensorList gradients) {
+  const GradMode no_grad(false);
+  for (int64_t i = 0; i < gradients.size(); ++i) {
+    if (!gradients[i].defined() || gradients[i].is_meta()) continue;
+    check(!ops::any(ops::isnan(gradients[i])).item().to<bool>(),
+          "Function '{}' returned nan values in its {}th output", node.name(), i);
+  }
+}
+
 class BackwardPass {
  public:
   // With `captures`, the gradients that reach the targets are kept, and go to no `.grad`.
@@ -63,6 +76,7 @@ class BackwardPass {
   Tensors run(Span<Edge> roots, Tensors grads) {
     const ModesGuard guard;
     guard->grad_enabled = options_.create_graph;
+    guard->in_partial_backward = !targets_.empty();
     const Unlocked unlocked;
 
     for (int64_t i = 0; i < targets_.size(); ++i) targets_at_.emplace(targets_[i].node.get(), i);
@@ -73,15 +87,7 @@ class BackwardPass {
 
     auto last_poll = std::chrono::steady_clock::now();
     while (!ready_.empty()) {
-      std::pop_heap(ready_.begin(), ready_.end());
-      Task& task = tasks_[ready_.back().second];
-      ready_.pop_back();
-      try {
-        run_task(task);
-      } catch (Error& error) {
-        error.add_note(format_facts("in {}, recorded at {}", {task.node->name(), host.describe_line(task.node->line)}));
-        throw;
-      }
+      run_next();
       const auto now = std::chrono::steady_clock::now();
       if (now - last_poll > std::chrono::milliseconds(50)) {
         host.check_interrupt();
@@ -93,14 +99,16 @@ class BackwardPass {
 
  private:
   static constexpr int64_t no_task = -1;
+  static constexpr int64_t least_for_a_thread = 4096;  // elements
+  static constexpr int most_side_by_side = 8;
 
   struct Task {
     Node* node;           // the roots keep the whole graph alive
     int64_t first_child;  // in `children_`, which has one entry per edge
     int64_t waiting = 0;  // for this many gradients
     bool is_target = false;
-    bool runs = false;  // it, or something beyond it, is wanted
-    Tensors grads = {};
+    bool runs = false;   // it, or something beyond it, is wanted
+    Tensors grads = {};  // incoming until it has run, and then outgoing
   };
 
   // Finds or makes the task of `node`, and says whether it is new.
@@ -147,13 +155,60 @@ class BackwardPass {
   void send(int64_t index, int64_t slot, Tensor grad) {
     Task& task = tasks_[index];
     task.grads.resize(task.node->slots.size());
-    if (grad.defined()) accumulate(task.grads[slot], conform(std::move(grad), task.node->slots[slot]));
+    if (grad.defined())
+      accumulate(task.grads[slot], conform(std::move(grad), task.node->slots[slot]));
     if (--task.waiting > 0 || !(task.runs || task.is_target)) return;
     ready_.emplace_back(task.node->sequence, index);
     std::push_heap(ready_.begin(), ready_.end());
   }
 
-  void run_task(Task& task) {
+  Task& take_ready() {
+    std::pop_heap(ready_.begin(), ready_.end());
+    Task& task = tasks_[ready_.back().second];
+    ready_.pop_back();
+    return task;
+  }
+
+  // A large node fills the pool by itself, and a tiny one is over before another thread could
+  // start.
+  bool suits_a_thread(const Task& task) const {
+    const Node& node = *task.node;
+    if (options_.create_graph || !node.is_self_contained() || node.hooks != nullptr) return false;
+    const Tensor& grad = task.grads[0];
+    return grad.defined() && grad.numel() >= least_for_a_thread &&
+           grad.numel() < 2 * elements_per_grain;
+  }
+
+  // Runs the latest ready node, and beside it the next few if they all suit a thread each. Which
+  // nodes go together never depends on the number of threads, and their gradients are sent on in
+  // order afterwards, so every sum has a fixed order.
+  void run_next() {
+    SmallVector<Task*, most_side_by_side> batch = {&take_ready()};
+    while (!ready_.empty() && batch.size() < most_side_by_side && suits_a_thread(*batch[0]) &&
+           suits_a_thread(tasks_[ready_.front().second])) {
+      batch.push_back(&take_ready());
+    }
+    const Modes carried = modes();
+    parallel_tasks(batch.size(), [&](int64_t index) {
+      const ModesGuard guard;
+      modes() = carried;
+      at_node(*batch[index], &BackwardPass::compute);
+    });
+    for (Task* task : batch) at_node(*task, &BackwardPass::pass_on);
+  }
+
+  void at_node(Task& task, void (BackwardPass::*step)(Task&)) {
+    try {
+      (this->*step)(task);
+    } catch (Error& error) {
+      error.add_note(format_facts("in {}, recorded at {}",
+                                  {task.node->name(), host.describe_line(task.node->line)}));
+      throw;
+    }
+  }
+
+  // Turns the task's incoming gradients into its outgoing ones.
+  void compute(Task& task) {
     Node& node = *task.node;
     Tensors grads = std::move(task.grads);
     node.run_tensor_hooks(grads);
@@ -168,28 +223,35 @@ class BackwardPass {
     }
     if (!task.runs) return;
 
-    const int64_t* children = children_.data() + task.first_child;
     Dims wanted(node.next.size());
-    for (int64_t edge = 0; edge < wanted.size(); ++edge) wanted[edge] = children[edge] != no_task ? 1 : 0;
-    Tensors gradients(node.next.size());
-    if (const HookRunner* hooks = node.hooks) {
-      hooks->before_node(node, grads);
-      Tensors for_node = grads;
-      node.apply(for_node, wanted, gradients);
-      for (int64_t edge = 0; edge < wanted.size(); ++edge) {
-        if (wanted[edge] == 0) gradients[edge] = {};
-        if (!gradients[edge].defined()) continue;
-        gradients[edge] = conform(gradients[edge], node.next[edge].node->slots[node.next[edge].slot]);
-      }
-      hooks->after_node(node, gradients, grads);
-    } else {
-      node.apply(grads, wanted, gradients);
+    for (int64_t edge = 0; edge < wanted.size(); ++edge) {
+      wanted[edge] = children_[task.first_child + edge] != no_task ? 1 : 0;
     }
+    const HookRunner* hooks = node.hooks;
+    if (hooks != nullptr) hooks->before_node(node, grads);
+    const Tensors for_hooks = hooks != nullptr ? grads : Tensors();
+    Tensors gradients(node.next.size());
+    node.apply(grads, wanted, gradients);
     grads.clear();
-    if (!options_.retain_graph) node.release_saved();
 
     for (int64_t edge = 0; edge < wanted.size(); ++edge) {
-      if (wanted[edge] != 0) send(children[edge], node.next[edge].slot, std::move(gradients[edge]));
+      Tensor& gradient = gradients[edge];
+      const Edge& next = node.next[edge];
+      if (wanted[edge] == 0) gradient = {};
+      if (gradient.defined()) gradient = conform(std::move(gradient), next.node->slots[next.slot]);
+    }
+    if (hooks != nullptr) hooks->after_node(node, gradients, for_hooks);
+    if (modes().checks_gradients_for_nan) check_for_nan(node, gradients);
+    task.grads = std::move(gradients);
+  }
+
+  void pass_on(Task& task) {
+    if (!task.runs) return;
+    if (!options_.retain_graph) task.node->release_saved();
+    Tensors gradients = std::move(task.grads);
+    for (int64_t edge = 0; edge < gradients.size(); ++edge) {
+      const int64_t child = children_[task.first_child + edge];
+      if (child != no_task) send(child, task.node->next[edge].slot, std::move(gradients[edge]));
     }
   }
 
@@ -209,19 +271,23 @@ std::vector<Edge> edges_of(TensorList tensors, const char* role) {
   for (const Tensor& tensor : tensors) {
     edges.push_back(gradient_edge(tensor));
     check(static_cast<bool>(edges.back()),
-          "element {} of the {} does not require grad and does not have a grad_fn", edges.size() - 1, role);
+          "element {} of the {} does not require grad and does not have a grad_fn",
+          edges.size() - 1, role);
   }
   return edges;
 }
 
 Tensors starting_grads(TensorList roots, TensorList grads) {
-  check(roots.size() == grads.size(), "got {} tensors and {} gradients", roots.size(), grads.size());
+  check(roots.size() == grads.size(), "got {} tensors and {} gradients", roots.size(),
+        grads.size());
   Tensors start;
   for (int64_t i = 0; i < roots.size(); ++i) {
     if (!grads[i].defined()) {
       check(roots[i].numel() == 1,
             "grad can be implicitly created only for scalar outputs, and this one has shape {}",
             roots[i].sizes());
+      check(!is_complex(roots[i].dtype()),
+            "grad can be implicitly created only for real scalar outputs");
       start.push_back(ops::ones_like(roots[i]));
       continue;
     }
@@ -248,7 +314,8 @@ Tensors grad(TensorList roots, TensorList grads, TensorList inputs, BackwardOpti
   check(!inputs.empty(), "there must be at least one input to differentiate with respect to");
   const std::vector<Edge> root_edges = edges_of(roots, "outputs");
   const std::vector<Edge> targets = edges_of(inputs, "inputs");
-  return BackwardPass(targets, /*captures=*/true, options).run(root_edges, starting_grads(roots, grads));
+  return BackwardPass(targets, /*captures=*/true, options)
+      .run(root_edges, starting_grads(roots, grads));
 }
 
 }  // namespace glass::autograd

@@ -11,8 +11,8 @@ struct BackwardOptions {
   bool create_graph = false;
 };
 
-// Adds the gradients of `roots` to the `.grad` of every leaf, or of `inputs` alone if any are given.
-// `grads` has one tensor per root; an undefined one means 1, for a root with one element.
+// Adds the gradients of `roots` to the `.grad` of every leaf, or of `inputs` alone if any are
+// given. `grads` has one tensor per root; an undefined one means 1, for a root with one element.
 void backward(TensorList roots, TensorList grads, TensorList inputs, BackwardOptions options);
 
 // Returns the gradients of `roots` with respect to `inputs`, undefined for one that is not used.

@@ -3,7 +3,6 @@
 
 #include "autograd/accumulate_grad.h"
 #include "autograd/copy_slices.h"
-#include "autograd/op_node.h"
 #include "core/modes.h"
 
 namespace glass::autograd {
@@ -27,13 +26,13 @@ void check_view_limit(const Tensor& view, const char* what_happened) {
 
 // See Note [Writing through views].
 void refresh_view(const Tensor& view) {
-  if (!view.impl()->base->requires_grad || view.impl()->version_of_history == version_of(view)) return;
+  if (!view.impl()->base->requires_grad || view.impl()->version_of_history == version_of(view))
+    return;
   check_view_limit(view, "has a base that has been modified inplace, and is being used");
-  static const Op& as_strided = find_op("as_strided");
+  const ModesGuard guard;
+  modes() = Modes();  // the history must be right even if it is asked for under no_grad
   const Tensor base = view.base();
-  auto node = make_ref<OpNode>(as_strided, Arguments{base, view.sizes(), view.strides(), view.offset()});
-  node->add_slot(view);
-  set_history(view, {std::move(node), 0});
+  set_history(view, grad_fn(window_of(base, base, view)));
 }
 
 }  // namespace
@@ -142,8 +141,9 @@ void set_grad(const Tensor& tensor, Tensor grad) {
     check(!grad.is(tensor), "a tensor cannot be its own grad");
     check(grad.sizes() == tensor.sizes() && grad.dtype() == tensor.dtype() &&
               grad.device() == tensor.device(),
-          "a grad of shape {}, {} on {} does not match its tensor of shape {}, {} on {}", grad.sizes(),
-          grad.dtype(), grad.device(), tensor.sizes(), tensor.dtype(), tensor.device());
+          "a grad of shape {}, {} on {} does not match its tensor of shape {}, {} on {}",
+          grad.sizes(), grad.dtype(), grad.device(), tensor.sizes(), tensor.dtype(),
+          tensor.device());
   } else if (find_history(tensor) == nullptr) {
     return;
   }

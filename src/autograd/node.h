@@ -56,6 +56,8 @@ class Node : public RefCounted {
   virtual void apply(Tensors& grads, IntList wanted, Tensors& gradients) = 0;
   // Frees what was saved for `apply`, once the graph is not to be used again.
   virtual void release_saved() {}
+  // Whether `apply` runs only the library's own code, which any thread of the pool may do.
+  virtual bool is_self_contained() const { return false; }
   // Runs the hooks of the tensors whose gradients these are.
   virtual void run_tensor_hooks(Tensors& grads);
 

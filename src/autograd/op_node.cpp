@@ -14,7 +14,8 @@ bool has_bit(uint32_t mask, int64_t index) { return (mask >> index & 1) != 0; }
 
 }  // namespace
 
-OpNode::OpNode(const Op& op, Arguments arguments) : op_(op) {
+OpNode::OpNode(const Op& op, Arguments arguments)
+    : op_(op), has_packed_(modes().packs_saved_tensors) {
   if (const Gradient* gradient = op.entry.gradient) {
     formulas_ = gradient->formulas;
     has_edges_ = gradient->differentiable;
@@ -34,7 +35,8 @@ void OpNode::connect(Arguments arguments) {
   for (int64_t i = 0; i < arguments.size(); ++i) {
     if (!has_bit(has_edges_, i)) continue;
     const bool is_list = arguments[i].kind() == Value::Kind::TensorList;
-    for (const Tensor& tensor : is_list ? arguments[i].tensors() : TensorList(&arguments[i].tensor(), 1)) {
+    for (const Tensor& tensor :
+         is_list ? arguments[i].tensors() : TensorList(&arguments[i].tensor(), 1)) {
       next.push_back(gradient_edge(tensor));
       if (next.back()) connected_ |= 1U << i;
     }
@@ -91,13 +93,16 @@ void OpNode::save_results(TensorList results) {
 
 OpNode::Restored::Restored(OpNode& node, bool attached) {
   Ref<SavedCall> saved = node.saved_.get();
-  for (const SavedTensor& tensor : saved->tensors) tensors_.push_back(tensor.unpack(node, attached));
+  for (const SavedTensor& tensor : saved->tensors)
+    tensors_.push_back(tensor.unpack(node, attached));
   const Tensor* tensors = tensors_.data();
   const int64_t* integers = saved->integers.data();
   const char* text = saved->text.data();
   for (const auto& [value, length] : saved->arguments) {
     switch (value.kind()) {
-      case Value::Kind::Tensor: values_.push_back(*tensors++); break;
+      case Value::Kind::Tensor:
+        values_.push_back(*tensors++);
+        break;
       case Value::Kind::TensorList:
         values_.push_back(TensorList(std::exchange(tensors, tensors + length), length));
         break;
@@ -107,7 +112,8 @@ OpNode::Restored::Restored(OpNode& node, bool attached) {
       case Value::Kind::String:
         values_.push_back(std::string_view(std::exchange(text, text + length), length));
         break;
-      default: values_.push_back(value);
+      default:
+        values_.push_back(value);
     }
   }
   results_ = {tensors, tensors_.end() - tensors};
@@ -135,7 +141,8 @@ void OpNode::apply(Tensors& grads, IntList wanted, Tensors& gradients) {
   for (const Tensor& grad : grads) has_grad = has_grad || grad.defined();
   if (!has_grad) return;
   for (int64_t slot = 0; slot < grads.size(); ++slot) {
-    const bool is_auxiliary = gradient != nullptr && slot < 32 && has_bit(gradient->auxiliary, slot);
+    const bool is_auxiliary =
+        gradient != nullptr && slot < 32 && has_bit(gradient->auxiliary, slot);
     if (!grads[slot].defined() && !is_auxiliary && is_differentiable(slots[slot].dtype)) {
       grads[slot] = slots[slot].zeros();
     }
@@ -150,7 +157,8 @@ void OpNode::apply(Tensors& grads, IntList wanted, Tensors& gradients) {
     for (int64_t i = 0, edge = 0; i < call.arguments().size(); ++i) {
       if (!has_bit(has_edges_, i)) continue;
       const Value& value = call.arguments()[i];
-      const int64_t end = edge + (value.kind() == Value::Kind::TensorList ? value.tensors().size() : 1);
+      const int64_t end =
+          edge + (value.kind() == Value::Kind::TensorList ? value.tensors().size() : 1);
       for (; edge < end; ++edge) {
         if (!has_bit(formula.gives, i)) continue;
         edges.push_back(edge);
@@ -166,7 +174,8 @@ void OpNode::apply(Tensors& grads, IntList wanted, Tensors& gradients) {
     for (int64_t i = 0; i < edges.size(); ++i) gradients[edges[i]] = std::move(computed[i]);
   }
   // What an in-place op overwrote without reading has no effect on its result.
-  if (op_.form == Op::Form::InPlace && !has_bit(given, 0) && wanted[0] != 0) gradients[0] = slots[0].zeros();
+  if (op_.form == Op::Form::InPlace && !has_bit(given, 0) && wanted[0] != 0)
+    gradients[0] = slots[0].zeros();
 }
 
 // A node that keeps no memory can run any number of times, as in PyTorch.

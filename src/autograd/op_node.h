@@ -17,6 +17,7 @@ class OpNode final : public Node {
   std::string name() const override;
   void apply(Tensors& grads, IntList wanted, Tensors& gradients) override;
   void release_saved() override;
+  bool is_self_contained() const override { return !has_packed_; }
 
   const Op& op() const { return op_; }
 
@@ -56,6 +57,7 @@ class OpNode final : public Node {
   uint32_t has_edges_ = 0;  // masks over the parameters
   uint32_t connected_ = 0;
   bool holds_memory_ = false;
+  bool has_packed_;  // the user's hooks hold its saved tensors
   Releasable<SavedCall> saved_;
 };
 

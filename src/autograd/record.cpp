@@ -52,7 +52,8 @@ void record(const Op& op, Arguments arguments, Tensors& results) {
   if (entry.gradient != nullptr) differentiable = entry.gradient->differentiable;
 
   if (op.form == Op::Form::InPlace) {
-    if (is_differentiable(arguments[0].tensor().dtype()) && any_requires_grad(arguments, differentiable | 1)) {
+    if (is_differentiable(arguments[0].tensor().dtype()) &&
+        any_requires_grad(arguments, differentiable | 1)) {
       return record_in_place(op, arguments, results);
     }
   } else if (op.form == Op::Form::Out) {
@@ -65,7 +66,8 @@ void record(const Op& op, Arguments arguments, Tensors& results) {
     }
   } else if (any_requires_grad(arguments, differentiable)) {
     const bool needs_plain_form = entry.gradient == nullptr && entry.reference != nullptr;
-    return needs_plain_form ? entry.reference(arguments, results) : record_functional(op, arguments, results);
+    return needs_plain_form ? entry.reference(arguments, results)
+                            : record_functional(op, arguments, results);
   }
   dispatch_below(Layer::Autograd, op, arguments, results);
 }

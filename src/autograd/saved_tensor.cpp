@@ -2,13 +2,23 @@
 #include "autograd/saved_tensor.h"
 
 #include "autograd/history.h"
+#include "core/modes.h"
 
 namespace glass::autograd {
 
+Ref<PackedTensor> (*pack_saved_tensor)(const Tensor& tensor) = nullptr;
+
 SavedTensor::SavedTensor(const Tensor& tensor, Edge edge, bool is_result)
-    : data_(tensor.alias()), edge_(std::move(edge)), is_result_(is_result) {
+    : edge_(std::move(edge)), is_result_(is_result) {
   check(!tensor.impl()->inference,
         "Inference tensors cannot be saved for backward; clone() the tensor first");
+  if (modes().packs_saved_tensors) {
+    const GradMode no_grad(false);
+    // A hook that kept a result as it is would make the node own itself.
+    packed_ = pack_saved_tensor(is_result ? tensor.alias() : tensor);
+    return;
+  }
+  data_ = tensor.alias();
   Version& version = tensor.impl()->version();
   version.saved.store(true, std::memory_order_relaxed);
   version_ = version.count.load(std::memory_order_relaxed);
@@ -24,8 +34,8 @@ SavedTensor SavedTensor::result(const Tensor& tensor, int64_t slot) {
 
 SavedTensor SavedTensor::original(const Tensor& tensor) {
   SavedTensor saved = input(tensor);
-  saved.data_ = tensor;
-  saved.is_original_ = true;
+  saved.is_original_ = !saved.packed_;
+  if (saved.is_original_) saved.data_ = tensor;
   return saved;
 }
 
@@ -36,21 +46,25 @@ SavedTensor SavedTensor::layout(const Tensor& tensor) {
 }
 
 Tensor SavedTensor::unpack(Node& owner, bool attached) const {
-  if (!version_) return data_;
-  const Version& version = data_.impl()->version();
-  if (version.count != *version_) {
-    const char* writer = version.last_op;
-    fail(ErrorKind::Runtime,
-         "a tensor needed for gradient computation has been modified by an inplace operation: {} "
-         "saved a {} tensor of shape {} at version {}, and it is now at version {}, last written by "
-         "{} at {}",
-         owner.name(), data_.dtype(), data_.sizes(), *version_, version.count.load(),
-         writer != nullptr ? writer : "an op", host.describe_line(version.last_line));
-  }
-  if (!attached || is_original_) return data_;
-  Tensor tensor = data_.alias();
-  if (is_result_ || edge_) set_history(tensor, is_result_ ? Edge{Ref<Node>::share(&owner), edge_.slot} : edge_);
+  check_version(owner);
+  if (!packed_ && (!version_ || !attached || is_original_)) return data_;
+  Tensor tensor = (packed_ ? packed_->unpack() : data_).alias();
+  if (attached && is_result_) set_history(tensor, {Ref<Node>::share(&owner), edge_.slot});
+  if (attached && edge_) set_history(tensor, edge_);
   return tensor;
+}
+
+void SavedTensor::check_version(const Node& owner) const {
+  if (!version_) return;
+  const Version& version = data_.impl()->version();
+  if (version.count == *version_) return;
+  const char* writer = version.last_op;
+  fail(ErrorKind::Runtime,
+       "a tensor needed for gradient computation has been modified by an inplace operation: {} "
+       "saved a {} tensor of shape {} at version {}, and it is now at version {}, last written by "
+       "{} at {}",
+       owner.name(), data_.dtype(), data_.sizes(), *version_, version.count.load(),
+       writer != nullptr ? writer : "an op", host.describe_line(version.last_line));
 }
 
 }  // namespace glass::autograd

@@ -8,6 +8,15 @@
 
 namespace glass::autograd {
 
+// What the user's hooks have made of a saved tensor, such as a promise to compute it again.
+class PackedTensor : public RefCounted {
+ public:
+  virtual Tensor unpack() const = 0;
+};
+
+// Set by the host, and called while `Modes::packs_saved_tensors` is on.
+extern Ref<PackedTensor> (*pack_saved_tensor)(const Tensor& tensor);
+
 class SavedTensor {
  public:
   // Nothing: it unpacks as an undefined tensor.
@@ -26,9 +35,12 @@ class SavedTensor {
  private:
   SavedTensor(const Tensor& tensor, Edge edge, bool is_result);
 
+  void check_version(const Node& owner) const;
+
   Tensor data_;
+  Ref<PackedTensor> packed_;  // in place of `data_`
   Edge edge_;
-  std::optional<uint32_t> version_;
+  std::optional<uint32_t> version_;  // of `data_`, if its elements are needed
   bool is_result_ = false;
   bool is_original_ = false;
 };

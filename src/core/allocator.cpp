@@ -124,7 +124,8 @@ class Cache {
     }
     if (start == MAP_FAILED) return nullptr;
     char* first_page = align_up(start, alignment);
-    if (alignment == huge_page) madvise(first_page, capacity / huge_page * huge_page, MADV_HUGEPAGE);
+    if (alignment == huge_page)
+      madvise(first_page, capacity / huge_page * huge_page, MADV_HUGEPAGE);
     // Blocks start at different places in their page, or the arrays of a loop would all compete
     // for the same sets of the cache.
     const int64_t colour = static_cast<int64_t>(++mapped_ % 12) * 5 * memory_alignment;

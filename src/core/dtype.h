@@ -9,7 +9,7 @@
 namespace glass {
 
 // The wide unsigned types can be stored and converted, but not computed with, as in PyTorch.
-// The complex types take part in promotion; no kernel accepts them.
+// Kernels only copy the complex types: see Note [Complex numbers are pairs].
 enum class DType : uint8_t {
   Bool,
   UInt8,
@@ -47,6 +47,15 @@ constexpr bool is_wide_unsigned(DType dtype) {
   return dtype >= DType::UInt16 && dtype <= DType::UInt64;
 }
 constexpr bool can_cast(DType from, DType to) { return category_of(from) <= category_of(to); }
+
+// The dtype of a complex dtype's parts. Any other stays as it is.
+constexpr DType real_dtype(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+}
+constexpr DType complex_dtype(DType dtype) {
+  return real_dtype(dtype) == DType::Float64 ? DType::Complex128 : DType::Complex64;
+}
 
 constexpr int64_t element_size(DType dtype) {
   constexpr uint8_t sizes[dtype_count] = {1, 1, 1, 2, 4, 8, 2, 4, 8, 2, 2, 4, 8, 8, 16};
@@ -90,11 +99,16 @@ constexpr DType compute_dtype(DType dtype) {
 template <class Body>
 decltype(auto) visit_width(DType dtype, const Body& body) {
   switch (element_size(dtype)) {
-    case 1: return body.template operator()<uint8_t>();
-    case 2: return body.template operator()<uint16_t>();
-    case 4: return body.template operator()<uint32_t>();
-    case 8: return body.template operator()<uint64_t>();
-    default: return body.template operator()<__uint128_t>();
+    case 1:
+      return body.template operator()<uint8_t>();
+    case 2:
+      return body.template operator()<uint16_t>();
+    case 4:
+      return body.template operator()<uint32_t>();
+    case 8:
+      return body.template operator()<uint64_t>();
+    default:
+      return body.template operator()<__uint128_t>();
   }
 }
 
@@ -102,17 +116,28 @@ decltype(auto) visit_width(DType dtype, const Body& body) {
 template <class Body>
 decltype(auto) visit_real(DType dtype, const Body& body) {
   switch (dtype) {
-    case DType::Bool: return body.template operator()<bool>();
-    case DType::UInt8: return body.template operator()<uint8_t>();
-    case DType::Int8: return body.template operator()<int8_t>();
-    case DType::Int16: return body.template operator()<int16_t>();
-    case DType::Int32: return body.template operator()<int32_t>();
-    case DType::UInt16: return body.template operator()<uint16_t>();
-    case DType::UInt32: return body.template operator()<uint32_t>();
-    case DType::UInt64: return body.template operator()<uint64_t>();
-    case DType::Float16: return body.template operator()<Half>();
-    case DType::BFloat16: return body.template operator()<BFloat16>();
-    default: return visit_compute(dtype, body);
+    case DType::Bool:
+      return body.template operator()<bool>();
+    case DType::UInt8:
+      return body.template operator()<uint8_t>();
+    case DType::Int8:
+      return body.template operator()<int8_t>();
+    case DType::Int16:
+      return body.template operator()<int16_t>();
+    case DType::Int32:
+      return body.template operator()<int32_t>();
+    case DType::UInt16:
+      return body.template operator()<uint16_t>();
+    case DType::UInt32:
+      return body.template operator()<uint32_t>();
+    case DType::UInt64:
+      return body.template operator()<uint64_t>();
+    case DType::Float16:
+      return body.template operator()<Half>();
+    case DType::BFloat16:
+      return body.template operator()<BFloat16>();
+    default:
+      return visit_compute(dtype, body);
   }
 }
 

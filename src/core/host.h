@@ -17,7 +17,8 @@ struct Host {
   void (*pin)(const RefCounted& object);
   void (*unpin)(void* host_object);
 
-  // The lock that keeps the host's other threads from running. `unlock` returns what `relock` needs.
+  // The lock that keeps the host's other threads from running. `unlock` returns what `relock`
+  // needs.
   bool (*holds_lock)();
   void* (*unlock)();
   void (*relock)(void* token);

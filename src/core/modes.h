@@ -10,6 +10,10 @@ namespace glass {
 struct Modes {
   bool grad_enabled = true;
   bool inference = false;
+  bool packs_saved_tensors = false;  // through the user's saved-tensor hooks
+  bool checks_gradients_for_nan = false;
+  bool in_partial_backward = false;  // the running backward pass wants only some inputs' gradients
+  DType autocast_dtype = DType::BFloat16;
   Device default_device = Device::Cpu;
   // Sets of dispatch layers, one bit each: see dispatch/dispatch.h.
   uint8_t layers_on = 0;

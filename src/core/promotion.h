@@ -16,7 +16,11 @@ class Promotion {
     std::optional<DType> winner;
     for (const std::optional<DType>& tier : tiers_) {
       if (!tier) continue;
-      if (!winner || category_of(*tier) > category_of(*winner)) winner = tier;
+      if (winner && is_floating(*winner) && is_complex(*tier)) {
+        winner = complex_dtype(*winner);  // the precision stays that of the higher tier
+      } else if (!winner || category_of(*tier) > category_of(*winner)) {
+        winner = tier;
+      }
     }
     return winner.value_or(default_dtype());
   }

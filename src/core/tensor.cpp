@@ -64,7 +64,6 @@ void TensorImpl::set_storage(Ref<Storage> new_storage) {
 }
 
 Tensor Tensor::empty(const TensorSpec& spec, Device device) {
-  if (is_complex(spec.dtype)) fail_unsupported(spec.dtype);
   auto impl = make_ref<TensorImpl>(spec.dtype, device);
   impl->set_layout(spec.sizes, spec.strides, 0);
   impl->storage = make_ref<Storage>(impl->extent, device);
@@ -78,7 +77,6 @@ Tensor Tensor::empty(IntList sizes, DType dtype, Device device) {
 
 Tensor Tensor::on(Ref<Storage> storage, DType dtype, IntList sizes, IntList strides,
                   int64_t offset) {
-  if (is_complex(dtype)) fail_unsupported(dtype);
   Tensor tensor(make_ref<TensorImpl>(dtype, storage->device()));
   tensor.impl_->storage = std::move(storage);
   tensor.impl_->set_layout(sizes, strides, offset);
@@ -118,7 +116,11 @@ Tensor on_memory_of(const TensorImpl& model, Ref<TensorImpl> impl) {
 Tensor Tensor::alias() const { return on_memory_of(*impl_, same_layout(*impl_)); }
 
 Tensor Tensor::alias(IntList sizes, IntList strides, int64_t offset) const {
-  Tensor tensor = on_memory_of(*impl_, make_ref<TensorImpl>(dtype(), device()));
+  return alias(dtype(), sizes, strides, offset);
+}
+
+Tensor Tensor::alias(DType dtype, IntList sizes, IntList strides, int64_t offset) const {
+  Tensor tensor = on_memory_of(*impl_, make_ref<TensorImpl>(dtype, device()));
   tensor.impl_->set_layout(sizes, strides, offset);
   tensor.check_extent();
   return tensor;
@@ -134,7 +136,8 @@ Tensor Tensor::layout_only() const {
 namespace {
 
 int64_t existing_dim(int64_t dim, int64_t rank) {
-  check(rank > 0, ErrorKind::Index, "dimension {} was named, but the tensor has no dimensions", dim);
+  check(rank > 0, ErrorKind::Index, "dimension {} was named, but the tensor has no dimensions",
+        dim);
   return wrap_dim(dim, rank);
 }
 
@@ -145,7 +148,8 @@ int64_t Tensor::size(int64_t dim) const { return sizes()[existing_dim(dim, this-
 int64_t Tensor::stride(int64_t dim) const { return strides()[existing_dim(dim, this->dim())]; }
 
 bool Tensor::is_contiguous(MemoryFormat format) const {
-  if (format == MemoryFormat::Contiguous || format == MemoryFormat::Preserve) return is_contiguous();
+  if (format == MemoryFormat::Contiguous || format == MemoryFormat::Preserve)
+    return is_contiguous();
   return glass::is_contiguous(sizes(), strides(), format);
 }
 

@@ -98,6 +98,8 @@ class Tensor {
   Tensor alias() const;
   // The same, with another layout. Throws if that reaches outside the storage.
   Tensor alias(IntList sizes, IntList strides, int64_t offset) const;
+  // The same memory as another dtype, with the layout counted in its elements.
+  Tensor alias(DType dtype, IntList sizes, IntList strides, int64_t offset) const;
   // The same sizes, strides, dtype and device, but no elements.
   Tensor layout_only() const;
 

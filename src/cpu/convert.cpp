@@ -57,7 +57,9 @@ ConvertLoop visit_hub(DType dtype, const Body& body) {
 
 }  // namespace
 
-bool is_conversion_hub(DType dtype) { return dtype == DType::Bool || dtype == compute_dtype(dtype); }
+bool is_conversion_hub(DType dtype) {
+  return dtype == DType::Bool || dtype == compute_dtype(dtype);
+}
 
 ConvertLoop find_convert_loop(DType to, DType from) {
   if (to == from) return visit_width(to, []<class T>() -> ConvertLoop { return copy_loop<T>; });

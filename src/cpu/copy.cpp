@@ -5,7 +5,9 @@
 
 #include "cpu/strided_loop.h"
 #include "cpu/transpose.h"
+#include "generated/complex.h"
 #include "generated/copy.h"
+#include "generated/logic.h"
 
 namespace glass::cpu {
 namespace {
@@ -50,6 +52,28 @@ bool copy_by_transposing(const Tensor& target, const Tensor& source, const Strid
   return true;
 }
 
+// The real (0) or the imaginary (1) parts of a complex tensor.
+Tensor part_of(const Tensor& tensor, int64_t part) {
+  Dims strides(tensor.strides());
+  for (int64_t& stride : strides) stride *= 2;
+  return tensor.alias(real_dtype(tensor.dtype()), tensor.sizes(), strides,
+                      2 * tensor.offset() + part);
+}
+
+void convert_complex(const Tensor& target, const Tensor& source) {
+  const bool has_imag = is_complex(source.dtype());
+  if (is_complex(target.dtype())) {
+    copy_elements(part_of(target, 0), has_imag ? part_of(source, 0) : source);
+    has_imag ? copy_elements(part_of(target, 1), part_of(source, 1))
+             : fill_elements(part_of(target, 1), 0);
+  } else if (target.dtype() == DType::Bool) {
+    copy_elements(target, ops::logical_or(part_of(source, 0), part_of(source, 1)));
+  } else {
+    host.warn("Casting complex values to real discards the imaginary part");
+    copy_elements(target, part_of(source, 0));
+  }
+}
+
 void run_convert_loop(const StridedLoop& loop, ConvertLoop convert) {
   loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
     convert(data[0], steps[0], data[1], steps[1], count);
@@ -62,6 +86,7 @@ void copy_elements(const Tensor& target, const Tensor& source) {
   if (target.numel() == 0) return;
   const DType to = target.dtype();
   const DType from = source.dtype();
+  if (to != from && (is_complex(to) || is_complex(from))) return convert_complex(target, source);
   if (to != from && !is_conversion_hub(to) && !is_conversion_hub(from)) {
     return copy_elements(target, converted(source, compute_dtype(from)));
   }
@@ -105,11 +130,18 @@ void to_copy(const Tensor& result, const Tensor& input, DType /*dtype*/, Device 
 }
 
 // A copy between CPU tensors has always finished when it returns, which `non_blocking` permits.
-void copy(const Tensor& input, const Tensor& src, bool /*non_blocking*/) { copy_elements(input, src); }
+void copy(const Tensor& input, const Tensor& src, bool /*non_blocking*/) {
+  copy_elements(input, src);
+}
 
 void fill(const Tensor& input, Scalar value) { fill_elements(input, value); }
 
 void fill(const Tensor& input, const Tensor& value) { copy_elements(input, value); }
+
+void complex(const Tensor& result, const Tensor& real, const Tensor& imag) {
+  copy_elements(part_of(result, 0), real);
+  copy_elements(part_of(result, 1), imag);
+}
 
 void zero(const Tensor& input) { fill_elements(input, 0); }
 

@@ -11,7 +11,8 @@ void fill_elements(const Tensor& target, Scalar value);
 
 // These return `tensor` itself if it is already as asked, or undefined.
 Tensor contiguous(const Tensor& tensor, MemoryFormat format = MemoryFormat::Contiguous);
-Tensor contiguous(const Tensor& tensor, DType dtype, MemoryFormat format = MemoryFormat::Contiguous);
+Tensor contiguous(const Tensor& tensor, DType dtype,
+                  MemoryFormat format = MemoryFormat::Contiguous);
 // Keeps the order of the strides.
 Tensor converted(const Tensor& tensor, DType dtype);
 

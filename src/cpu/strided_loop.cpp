@@ -28,7 +28,8 @@ StridedLoop::StridedLoop(IntList sizes, Span<Strided> operands, Order order)
       dimension.steps[k] = operand.strides[dim] * operand.element_size;
     }
     int64_t position = dimensions_.size();
-    while (order == Order::Memory && position > 0 && is_faster(dimension, dimensions_[position - 1])) {
+    while (order == Order::Memory && position > 0 &&
+           is_faster(dimension, dimensions_[position - 1])) {
       --position;
     }
     dimensions_.insert(position, dimension);

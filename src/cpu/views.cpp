@@ -14,7 +14,8 @@ void as_strided_sum(const Tensor& result, const Tensor& values, int64_t /*length
     const StridedLoop loop(values.sizes(), {places, values});
     loop.run_serially([](char* const* data, const int64_t* steps, int64_t count) {
       for (int64_t i = 0; i < count; ++i) {
-        *reinterpret_cast<T*>(data[0] + i * steps[0]) += *reinterpret_cast<T*>(data[1] + i * steps[1]);
+        *reinterpret_cast<T*>(data[0] + i * steps[0]) +=
+            *reinterpret_cast<T*>(data[1] + i * steps[1]);
       }
     });
   });

@@ -2,22 +2,27 @@
 #include "dispatch/dispatch.h"
 
 #include "dispatch/argument_copy.h"
+#include "dispatch/complex.h"
 #include "dispatch/execute.h"
 #include "dispatch/writes.h"
 
 namespace glass {
 
-constinit const Tensor Value::undefined_tensor;
-
 namespace {
 
 LayerFunction layers[layer_count] = {};
 
-// A composite has only its declared form. The others compute that, and copy the result.
 void run_composite(const Op& op, Arguments arguments, Tensors& results) {
-  if (op.functional == nullptr || op.form == Op::Form::Functional) {
-    return op.entry.function(arguments, results);
-  }
+  if (op.entry.function == nullptr) return op.entry.defined_at_run_time(op, arguments, results);
+  op.entry.function(arguments, results);
+  if (op.entry.factory) results[0].impl()->version().count = 0;  // filling it was no write
+}
+
+// Runs an op as calls of other ops. `expand` knows only the declared form: the others compute
+// that, and copy the result.
+void run_expanded(LayerFunction expand, const Op& op, Arguments arguments, Tensors& results) {
+  if (op.functional == nullptr || op.form == Op::Form::Functional)
+    return expand(op, arguments, results);
   static const Op& clone = find_op("clone");
   static const Op& copy = find_op("copy_");
   const bool records = needs_autograd(arguments);
@@ -27,7 +32,7 @@ void run_composite(const Op& op, Arguments arguments, Tensors& results) {
   // The composite's nodes may save the input that is about to be overwritten.
   if (records) inputs.replace(0, call(clone, {arguments[0], Value()}));
   Tensors computed;
-  op.entry.function(inputs, computed);
+  expand(*op.functional, inputs, computed);
 
   const TensorList targets = targets_of(op, arguments);
   fit_targets(op, targets, computed);
@@ -39,7 +44,10 @@ void run_composite(const Op& op, Arguments arguments, Tensors& results) {
 void run_from(int first_layer, const Op& op, Arguments arguments, Tensors& results) {
   const Modes& current = modes();
   unsigned active = current.layers_on;
-  if (op.entry.kind == Entry::Kind::Composite) {
+  LayerFunction expand = op.entry.kind == Entry::Kind::Composite ? run_composite : nullptr;
+  if (op.entry.complex != Entry::Complex::Same && has_complex(op.inputs(arguments)))
+    expand = run_complex;
+  if (expand != nullptr) {
     active &= bit_of(Layer::Autograd) - 1;
   } else if (first_layer <= static_cast<int>(Layer::Autograd) && needs_autograd(arguments)) {
     active |= bit_of(Layer::Autograd);
@@ -47,7 +55,7 @@ void run_from(int first_layer, const Op& op, Arguments arguments, Tensors& resul
   active &= ~current.layers_skipped & (~0U << first_layer);
 
   if (active != 0) return layers[std::countr_zero(active)](op, arguments, results);
-  if (op.entry.kind == Entry::Kind::Composite) return run_composite(op, arguments, results);
+  if (expand != nullptr) return run_expanded(expand, op, arguments, results);
   execute(op, arguments, results);
 }
 
@@ -56,6 +64,11 @@ void run_from(int first_layer, const Op& op, Arguments arguments, Tensors& resul
 bool install_layer(Layer layer, LayerFunction function) {
   layers[static_cast<int>(layer)] = function;
   return true;
+}
+
+void switch_layer(Layer layer, bool on) {
+  uint8_t& layers_on = modes().layers_on;
+  layers_on = on ? layers_on | bit_of(layer) : layers_on & ~bit_of(layer);
 }
 
 bool needs_autograd(Arguments arguments) {

@@ -1,6 +1,7 @@
 // The path of every call:
 //
-//   observer -> autocast -> (a composite expands here) -> autograd -> recorder -> the device
+//   observer -> autocast -> (composites and complex forms expand here) -> autograd -> recorder ->
+//   the device
 //
 // A layer is one function for all ops. It does its part, and calls `dispatch_below` for the rest.
 // The thread's modes and the arguments choose the layers, so one that is off costs nothing.
@@ -20,6 +21,9 @@ using LayerFunction = void (*)(const Op& op, Arguments arguments, Tensors& resul
 
 // Fills one of the slots above. Layers live higher in the include order, so they register here.
 bool install_layer(Layer layer, LayerFunction function);
+
+// Turns a layer on or off for this thread. Autograd needs no switch: the arguments ask for it.
+void switch_layer(Layer layer, bool on);
 
 // Runs `op` and puts its results in `results`, which must be empty.
 void dispatch(const Op& op, Arguments arguments, Tensors& results);

@@ -19,7 +19,10 @@ Backend cpu = {};
 class Execution {
  public:
   Execution(const Op& op, Arguments arguments)
-      : op_(op), entry_(op.entry), inputs_(op.inputs(arguments)), targets_(targets_of(op, arguments)) {
+      : op_(op),
+        entry_(op.entry),
+        inputs_(op.inputs(arguments)),
+        targets_(targets_of(op, arguments)) {
     survey(arguments);
   }
 
@@ -39,8 +42,9 @@ class Execution {
     }
     // A loop that can fail half way must not be half way through the user's tensor. A result that
     // is rounded to one dtype and then stored in another needs both steps.
-    const bool is_direct = !(entry_.pointwise->may_fail && is_integer_or_bool(plan.common)) &&
-                           (plan.result.dtype == target.dtype() || plan.result.dtype == DType::Bool);
+    const bool is_direct =
+        !(entry_.pointwise->may_fail && is_integer_or_bool(plan.common)) &&
+        (plan.result.dtype == target.dtype() || plan.result.dtype == DType::Bool);
     if (!is_direct) {
       const Tensor result = Tensor::empty(TensorSpec::like(target, plan.result.dtype), device_);
       launch(inputs_, {result}, kernel);
@@ -104,7 +108,8 @@ class Execution {
     if (!entry_.differentiable || entry_.consumes_input) return;
 
     ViewLimit limit = input.impl()->view_limit;
-    if (limit == ViewLimit::None && entry_.returns == Entry::Returns::List) limit = ViewLimit::OneOfMany;
+    if (limit == ViewLimit::None && entry_.returns == Entry::Returns::List)
+      limit = ViewLimit::OneOfMany;
     if (!modes().grad_enabled) limit = ViewLimit::MadeWithoutGrad;
     if (modes().inference) limit = ViewLimit::MadeInInference;
     for (const Tensor& result : results) {
@@ -146,11 +151,13 @@ class Execution {
     if (!has_meta) return;
     check(device_ == Device::Meta && (targets_.empty() || targets_[0].is_meta()),
           ErrorKind::NotImplemented, "Cannot copy out of meta tensor; no data!");
-    check(on_cpu == nullptr, "Expected all tensors to be on the same device, but found meta and cpu");
+    check(on_cpu == nullptr,
+          "Expected all tensors to be on the same device, but found meta and cpu");
   }
 
   void count_elements(const Tensor& tensor) {
-    elements_ += tensor.numel() < elements_worth_unlocking ? tensor.numel() : elements_worth_unlocking;
+    elements_ +=
+        tensor.numel() < elements_worth_unlocking ? tensor.numel() : elements_worth_unlocking;
   }
 
   Specs shape_rule() const {
@@ -222,12 +229,14 @@ class Execution {
   void widened_kernel(Arguments inputs, TensorList results) const {
     ArgumentCopy wide_inputs(inputs);
     wide_inputs.transform([&](int64_t, const Tensor& input) {
-      return is_half(input.dtype()) ? copy_of(input, TensorSpec::like(input, DType::Float32)) : input;
+      return is_half(input.dtype()) ? copy_of(input, TensorSpec::like(input, DType::Float32))
+                                    : input;
     });
     Tensors wide_results;
     for (const Tensor& result : results) {
       const bool widens = result.defined() && is_half(result.dtype());
-      wide_results.push_back(widens ? Tensor::empty(TensorSpec::like(result, DType::Float32)) : result);
+      wide_results.push_back(widens ? Tensor::empty(TensorSpec::like(result, DType::Float32))
+                                    : result);
     }
     entry_.kernel(wide_inputs, wide_results);
 
@@ -238,8 +247,8 @@ class Execution {
     };
     narrow(results, wide_results);
     for (int64_t i = 0; i < inputs.size(); ++i) {
-      const bool is_updated = i == 0 && entry_.kind == Entry::Kind::Update &&
-                              entry_.returns != Entry::Returns::Nothing;
+      const bool is_updated =
+          i == 0 && entry_.kind == Entry::Kind::Update && entry_.returns != Entry::Returns::Nothing;
       if (is_updated || op_.parameters[i].written) {
         narrow(inputs[i].tensors(), Arguments(wide_inputs)[i].tensors());
       }
@@ -247,7 +256,8 @@ class Execution {
   }
 
   // See Note [No program reaches outside a storage].
-  void launch(Arguments inputs, TensorList results, FunctionRef<void(Arguments, TensorList)> kernel) {
+  void launch(Arguments inputs, TensorList results,
+              FunctionRef<void(Arguments, TensorList)> kernel) {
     bool has_work = results.empty();
     for (const Tensor& result : results) {
       if (!result.defined()) continue;
@@ -263,7 +273,8 @@ class Execution {
     ArgumentCopy own_inputs(inputs);
     own_inputs.transform([](int64_t, const Tensor& input) { return input.alias(); });
     Tensors own_results;
-    for (const Tensor& result : results) own_results.push_back(result.defined() ? result.alias() : result);
+    for (const Tensor& result : results)
+      own_results.push_back(result.defined() ? result.alias() : result);
     const Unlocked unlocked;
     kernel(own_inputs, own_results);
   }
@@ -306,12 +317,18 @@ bool install_cpu_backend(Backend backend) {
 void execute(const Op& op, Arguments arguments, Tensors& results) {
   Execution execution(op, arguments);
   switch (op.entry.kind) {
-    case Entry::Kind::Pointwise: return execution.pointwise(results);
-    case Entry::Kind::Primitive: return execution.primitive(results);
-    case Entry::Kind::Update: return execution.update(results);
-    case Entry::Kind::FromData: return execution.from_data(results);
-    case Entry::Kind::View: return execution.view(results);
-    case Entry::Kind::Composite: break;  // expanded above autograd
+    case Entry::Kind::Pointwise:
+      return execution.pointwise(results);
+    case Entry::Kind::Primitive:
+      return execution.primitive(results);
+    case Entry::Kind::Update:
+      return execution.update(results);
+    case Entry::Kind::FromData:
+      return execution.from_data(results);
+    case Entry::Kind::View:
+      return execution.view(results);
+    case Entry::Kind::Composite:
+      break;  // expanded above autograd
   }
 }
 

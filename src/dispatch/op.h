@@ -94,6 +94,8 @@ struct Entry {
   ShapeRule shape = nullptr;
   Kernel kernel = nullptr;
   Function function = nullptr;
+  // A composite that was not generated has this in place of `function`.
+  void (*defined_at_run_time)(const Op& op, Arguments arguments, Tensors& results) = nullptr;
   const Pointwise* pointwise = nullptr;
   // A fused op's plain form, which autograd runs instead when it has no gradient to record.
   Function reference = nullptr;
@@ -103,7 +105,16 @@ struct Entry {
   bool widen_half = false;  // the kernel sees float32 in place of float16 and bfloat16
   bool random = false;
   bool consumes_input = false;  // a view of a temporary, whose base need not be recorded
-  bool factory = false;  // Python adds `requires_grad`, `layout` and `pin_memory`
+  bool factory = false;         // Python adds `requires_grad`, `layout` and `pin_memory`
+
+  // What autocast does to the floating-point arguments, other than float64 ones.
+  enum class Autocast : uint8_t { Leave, Lower, Float32 };
+  Autocast autocast = Autocast::Leave;
+
+  // How it takes complex arguments. See Note [Complex numbers are pairs].
+  enum class Complex : uint8_t { Refuses, Same, Parts, Products, Form };
+  Complex complex = Complex::Refuses;
+  Function complex_form = nullptr;
 
   enum class Returns : uint8_t { Nothing, One, Tuple, List };
   Returns returns = Returns::One;

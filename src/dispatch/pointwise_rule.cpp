@@ -37,7 +37,8 @@ DType common_dtype(const Op& op, Arguments inputs) {
   }
   for (int64_t i = 0; i < inputs.size(); ++i) {
     check(op.parameters[i].type != Type::Scalar || !inputs[i].scalar().is_floating(),
-          "for {} tensors, '{}' must not be a floating-point number", common, op.parameters[i].name);
+          "for {} tensors, '{}' must not be a floating-point number", common,
+          op.parameters[i].name);
   }
   return common;
 }
@@ -73,7 +74,8 @@ Dims result_strides(IntList sizes, Span<const Tensor*> operands, bool has_number
   SmallVector<IntList, 4> lists;
   for (const Dims& strides : broadcast) lists.push_back(strides);
   const Dims order = order_by_strides(sizes, lists);
-  const bool row_major = std::is_sorted(order.begin(), order.end(), [](auto a, auto b) { return a > b; });
+  const bool row_major =
+      std::is_sorted(order.begin(), order.end(), [](auto a, auto b) { return a > b; });
   return row_major ? contiguous_strides(sizes) : strides_in_order(sizes, order);
 }
 
@@ -84,7 +86,8 @@ PointwisePlan plan_pointwise(const Op& op, Arguments inputs, const Tensor& targe
   TensorSpec& result = plan.result;
   result.present = true;
   result.dtype = op.entry.pointwise->gives_bool ? DType::Bool : plan.common;
-  if (is_wide_unsigned(plan.common) && !op.entry.pointwise->gives_bool) fail_unsupported(plan.common);
+  if (is_wide_unsigned(plan.common) && !op.entry.pointwise->gives_bool)
+    fail_unsupported(plan.common);
 
   SmallVector<const Tensor*, max_pointwise_inputs> operands;
   bool has_number = false;

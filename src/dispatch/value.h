@@ -20,6 +20,7 @@ class Value {
     Bool,
     Int,
     Float,
+    Complex,
     IntList,
     String,
     DType,
@@ -37,7 +38,8 @@ class Value {
   constexpr Value(int64_t value) : kind_(Kind::Int), integer_(value) {}
   constexpr Value(double value) : kind_(Kind::Float), floating_(value) {}
   Value(const Scalar& number);
-  constexpr Value(IntList list) : kind_(Kind::IntList), size_(list.size()), integers_(list.data()) {}
+  constexpr Value(IntList list)
+      : kind_(Kind::IntList), size_(list.size()), integers_(list.data()) {}
   constexpr Value(std::string_view text)
       : kind_(Kind::String), size_(static_cast<int64_t>(text.size())), text_(text.data()) {}
   constexpr Value(const char* text) : Value(std::string_view(text)) {}
@@ -54,11 +56,12 @@ class Value {
   Kind kind() const { return kind_; }
   bool is_none() const { return kind_ == Kind::None; }
   bool is_tensor() const { return kind_ == Kind::Tensor; }
-  bool is_number() const { return kind_ >= Kind::Bool && kind_ <= Kind::Float; }
+  bool is_number() const { return kind_ >= Kind::Bool && kind_ <= Kind::Complex; }
 
   // The caller knows the kind from the op's signature. None reads as an undefined tensor.
   const Tensor& tensor() const { return is_tensor() ? *tensors_ : undefined_tensor; }
-  // The tensors in this value, whatever its kind: none, one, or a list that may hold undefined ones.
+  // The tensors in this value, whatever its kind: none, one, or a list that may hold undefined
+  // ones.
   TensorList tensors() const {
     return is_tensor() || kind_ == Kind::TensorList ? TensorList(tensors_, size_) : TensorList();
   }
@@ -83,7 +86,7 @@ class Value {
   static const Tensor undefined_tensor;
 
   Kind kind_ = Kind::None;
-  int64_t size_ = 0;
+  int64_t size_ = 0;  // or the bits of an imaginary part
   union {
     const Tensor* tensors_;
     int64_t integer_;
@@ -117,15 +120,5 @@ class Operand : public Value {
   Operand(double number) : Value(number) {}
   explicit Operand(const Value& value) : Value(value) {}
 };
-
-inline Value::Value(const Scalar& number)
-    : Value(number.is_floating()                   ? Value(number.to<double>())
-            : number.category() == Category::Bool ? Value(number.to<bool>())
-                                                   : Value(number.to<int64_t>())) {}
-
-inline Scalar Value::scalar() const {
-  if (kind_ == Kind::Float) return floating_;
-  return kind_ == Kind::Bool ? Scalar(boolean()) : Scalar(integer_);
-}
 
 }  // namespace glass

@@ -18,8 +18,9 @@ void check_fit(const Op& op, const Tensor& target, IntList sizes, DType dtype) {
 void resize_out(const Tensor& target, IntList sizes, IntList strides) {
   if (sizes == target.sizes()) return;
   if (target.numel() != 0) {
-    host.warn(format_facts("an out= tensor of shape {} was resized to {}; pass an empty one instead",
-                           {target.sizes(), sizes}));
+    host.warn(
+        format_facts("an out= tensor of shape {} was resized to {}; pass an empty one instead",
+                     {target.sizes(), sizes}));
   }
   resize(target, sizes, strides);
 }
@@ -64,7 +65,9 @@ void check_writable(const Tensor& target) {
 Overlap overlap_of(const Tensor& a, const Tensor& b) {
   if (a.numel() == 0 || b.numel() == 0 || a.is_meta() || b.is_meta()) return Overlap::None;
   // By address, since two storages can wrap the same NumPy array.
-  const auto end = [](const Tensor& tensor) { return tensor.storage().data() + tensor.impl()->extent; };
+  const auto end = [](const Tensor& tensor) {
+    return tensor.storage().data() + tensor.impl()->extent;
+  };
   if (end(a) <= b.bytes() || end(b) <= a.bytes()) return Overlap::None;
   if (a.bytes() == b.bytes() && a.element_size() == b.element_size() && a.sizes() == b.sizes() &&
       (a.strides() == b.strides() || (a.is_contiguous() && b.is_contiguous()))) {
@@ -88,7 +91,8 @@ void resize(const Tensor& tensor, IntList sizes, IntList strides) {
   // The new layout is tried on a stand-in, so that a failure leaves the tensor as it was.
   const Tensor trial = tensor.layout_only();
   trial.impl()->set_layout(sizes, strides, tensor.offset());
-  if (trial.impl()->extent > tensor.storage().bytes()) tensor.storage().resize(trial.impl()->extent);
+  if (trial.impl()->extent > tensor.storage().bytes())
+    tensor.storage().resize(trial.impl()->extent);
   tensor.impl()->set_layout(trial.sizes(), trial.strides(), trial.offset());
 }
 

@@ -74,6 +74,7 @@ Tensor fill_value(const Tensor& input, const Tensor& value) {
 }
 
 Scalar fill_value(const Tensor& input, Scalar value) {
+  if (is_complex(input.dtype())) return value;
   value.check_fits(input.dtype());
   if (input.dtype() == DType::Bool) return value.to<bool>();
   return is_floating(input.dtype()) ? value : value.to<int64_t>();

@@ -41,7 +41,8 @@ Tensor to(const Tensor& input, std::optional<Device> device, std::optional<DType
   const DType new_dtype = dtype.value_or(input.dtype());
   const MemoryFormat format = memory_format.value_or(MemoryFormat::Preserve);
   const bool has_format = format == MemoryFormat::Preserve || input.suggested_format() == format;
-  if (!copy && new_device == input.device() && new_dtype == input.dtype() && has_format) return input;
+  if (!copy && new_device == input.device() && new_dtype == input.dtype() && has_format)
+    return input;
   return ops::_to_copy(input, new_dtype, new_device, format);
 }
 

@@ -59,11 +59,15 @@ Tensor reshape(const Tensor& input, IntList shape) {
   return ops::_unsafe_view(ops::clone(input, MemoryFormat::Contiguous), sizes);
 }
 
-Tensor reshape_as(const Tensor& input, const Tensor& other) { return ops::reshape(input, other.sizes()); }
+Tensor reshape_as(const Tensor& input, const Tensor& other) {
+  return ops::reshape(input, other.sizes());
+}
 
 Tensor view_as(const Tensor& input, const Tensor& other) { return ops::view(input, other.sizes()); }
 
-Tensor expand_as(const Tensor& input, const Tensor& other) { return ops::expand(input, other.sizes()); }
+Tensor expand_as(const Tensor& input, const Tensor& other) {
+  return ops::expand(input, other.sizes());
+}
 
 Tensor broadcast_to(const Tensor& input, IntList size) { return ops::expand(input, size); }
 
@@ -108,7 +112,8 @@ Tensor narrow(const Tensor& input, int64_t dim, int64_t start, int64_t length) {
   check(start >= -size && start <= size, ErrorKind::Index,
         "start {} is out of range for dimension {} with size {}", start, dim, size);
   if (start < 0) start += size;
-  check(length <= size - start, "start {} + length {} exceeds the dimension's size {}", start, length, size);
+  check(length <= size - start, "start {} + length {} exceeds the dimension's size {}", start,
+        length, size);
   return ops::slice(input, dim, start, start + length);
 }
 
@@ -128,7 +133,8 @@ Tensors tensor_split(const Tensor& input, IntList indices, int64_t dim) {
   check(input.dim() > 0, "a tensor with no dimensions cannot be split");
   Tensors pieces;
   int64_t start = 0;
-  for (const int64_t end : indices) pieces.push_back(ops::slice(input, dim, std::exchange(start, end), end));
+  for (const int64_t end : indices)
+    pieces.push_back(ops::slice(input, dim, std::exchange(start, end), end));
   pieces.push_back(ops::slice(input, dim, start));
   return pieces;
 }
@@ -138,18 +144,20 @@ Tensors tensor_split(const Tensor& input, int64_t sections, int64_t dim) {
   check(sections > 0, "the number of sections must be positive, but is {}", sections);
   const int64_t size = input.size(dim);
   Dims ends(sections - 1);
-  for (int64_t i = 1; i < sections; ++i) ends[i - 1] = i * (size / sections) + std::min(i, size % sections);
+  for (int64_t i = 1; i < sections; ++i)
+    ends[i - 1] = i * (size / sections) + std::min(i, size % sections);
   return tensor_split(input, ends, dim);
 }
 
 Tensor movedim(const Tensor& input, IntList source, IntList destination) {
-  check(source.size() == destination.size(), "source {} and destination {} differ in length", source,
-        destination);
+  check(source.size() == destination.size(), "source {} and destination {} differ in length",
+        source, destination);
   const uint64_t moved = wrap_dims(source, input.dim());
   const uint64_t taken = wrap_dims(destination, input.dim());
   if (input.dim() == 0) return ops::alias(input);
   Dims order(input.dim());
-  for (int64_t i = 0; i < source.size(); ++i) order[wrap_dim(destination[i], input.dim())] = source[i];
+  for (int64_t i = 0; i < source.size(); ++i)
+    order[wrap_dim(destination[i], input.dim())] = source[i];
   for (int64_t place = 0, dim = 0; place < input.dim(); ++place) {
     if ((taken >> place & 1) != 0) continue;
     while ((moved >> dim & 1) != 0) ++dim;

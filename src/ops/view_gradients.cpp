@@ -33,11 +33,13 @@ Tensor select(const Tensor& grad, IntList sizes, int64_t dim, int64_t index) {
 Tensor slice(const Tensor& grad, IntList sizes, int64_t dim, std::optional<int64_t> start,
              std::optional<int64_t> end, int64_t step) {
   if (grad.sizes() == sizes) return grad;
-  return embed(grad, sizes, [&](const Tensor& all) { return ops::slice(all, dim, start, end, step); });
+  return embed(grad, sizes,
+               [&](const Tensor& all) { return ops::slice(all, dim, start, end, step); });
 }
 
 Tensor diagonal(const Tensor& grad, IntList sizes, int64_t offset, int64_t dim1, int64_t dim2) {
-  return embed(grad, sizes, [&](const Tensor& all) { return ops::diagonal(all, offset, dim1, dim2); });
+  return embed(grad, sizes,
+               [&](const Tensor& all) { return ops::diagonal(all, offset, dim1, dim2); });
 }
 
 Tensor unfold(const Tensor& grad, IntList sizes, int64_t dimension, int64_t size, int64_t step) {
@@ -52,7 +54,8 @@ Tensor join(TensorList grads, IntList sizes, int64_t dim) {
   for (const Tensor& grad : grads) {
     const bool is_slice = grad.dim() == result.dim();
     const int64_t length = is_slice ? grad.size(dim) : 1;
-    ops::copy_(is_slice ? ops::narrow(result, dim, start, length) : ops::select(result, dim, start), grad);
+    ops::copy_(is_slice ? ops::narrow(result, dim, start, length) : ops::select(result, dim, start),
+               grad);
     start += length;
   }
   return result;

@@ -73,11 +73,7 @@ Tensor view(const Tensor& input, DType dtype) {
     rescale(layout.offset);
     for (int64_t dim = 0; dim + 1 < input.dim(); ++dim) rescale(layout.strides[dim]);
   }
-  if (is_complex(dtype)) fail_unsupported(dtype);
-  Tensor result = input.alias();
-  result.impl()->dtype = dtype;
-  result.impl()->set_layout(layout.sizes, layout.strides, layout.offset);
-  return result;
+  return input.alias(dtype, layout.sizes, layout.strides, layout.offset);
 }
 
 Tensor as_strided(const Tensor& input, IntList size, IntList stride,
@@ -98,7 +94,8 @@ Tensor expand(const Tensor& input, IntList size) {
           "cannot expand shape {} to {}: at dimension {}, the size must match or have been 1",
           input.sizes(), size, dim);
     if (sizes[dim] != old_size || input.dim() == 0) continue;
-    strides[dim] = is_new ? checked_multiply(sizes[dim + 1], strides[dim + 1]) : input.strides()[dim - lead];
+    strides[dim] =
+        is_new ? checked_multiply(sizes[dim + 1], strides[dim + 1]) : input.strides()[dim - lead];
   }
   return input.alias(sizes, strides, input.offset());
 }
@@ -143,7 +140,8 @@ Tensor squeeze_dims(const Tensor& input, IntList dim) {
 Tensor unsqueeze(const Tensor& input, int64_t dim) {
   dim = wrap_dim(dim, input.dim() + 1);
   Layout layout(input);
-  layout.insert(dim, 1, dim < input.dim() ? checked_multiply(input.size(dim), input.stride(dim)) : 1);
+  layout.insert(dim, 1,
+                dim < input.dim() ? checked_multiply(input.size(dim), input.stride(dim)) : 1);
   return layout.of(input);
 }
 
@@ -163,14 +161,17 @@ Tensor slice(const Tensor& input, int64_t dim, std::optional<int64_t> start,
   const int64_t size = input.size(dim);
   dim = wrap_dim(dim, input.dim());
   check(step > 0, "the step must be greater than zero, but is {}", step);
-  const auto bound = [&](int64_t at) { return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size); };
+  const auto bound = [&](int64_t at) {
+    return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size);
+  };
   const int64_t first = bound(start.value_or(0));
   const int64_t length = bound(end.value_or(size)) - first;
   Layout layout(input);
   layout.skip(dim, first);
   layout.sizes[dim] = length > 0 ? (length - 1) / step + 1 : 0;
   // A step too large to multiply leaves at most one element, whose stride does not matter.
-  if (__builtin_mul_overflow(input.stride(dim), step, &layout.strides[dim])) layout.strides[dim] = 1;
+  if (__builtin_mul_overflow(input.stride(dim), step, &layout.strides[dim]))
+    layout.strides[dim] = 1;
   return layout.of(input);
 }
 
@@ -181,7 +182,8 @@ Tensor diagonal(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2)
   const int64_t rows = input.size(dim1);
   const int64_t columns = input.size(dim2);
   offset = std::clamp(offset, -rows, columns);
-  const int64_t length = offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns);
+  const int64_t length =
+      offset >= 0 ? std::min(rows, columns - offset) : std::min(rows + offset, columns);
   Layout layout(input);
   if (length > 0) layout.skip(offset >= 0 ? dim2 : dim1, std::abs(offset));
   layout.remove(std::max(dim1, dim2));
@@ -193,8 +195,8 @@ Tensor diagonal(const Tensor& input, int64_t offset, int64_t dim1, int64_t dim2)
 Tensor unfold(const Tensor& input, int64_t dimension, int64_t size, int64_t step) {
   const int64_t dim = wrap_dim(dimension, input.dim());
   const int64_t length = input.dim() > 0 ? input.size(dim) : 1;
-  check(size >= 0 && size <= length, "a window of {} does not fit in dimension {} of shape {}", size,
-        dim, input.sizes());
+  check(size >= 0 && size <= length, "a window of {} does not fit in dimension {} of shape {}",
+        size, dim, input.sizes());
   check(step > 0, "the step must be greater than zero, but is {}", step);
   Layout layout(input);
   layout.insert(input.dim(), size, input.dim() > 0 ? input.stride(dim) : 1);
@@ -235,7 +237,8 @@ Tensors split_with_sizes(const Tensor& input, IntList split_sizes, int64_t dim) 
 
 Tensors unbind(const Tensor& input, int64_t dim) {
   Tensors pieces;
-  for (int64_t index = 0; index < input.size(dim); ++index) pieces.push_back(select(input, dim, index));
+  for (int64_t index = 0; index < input.size(dim); ++index)
+    pieces.push_back(select(input, dim, index));
   return pieces;
 }
 
@@ -245,7 +248,8 @@ namespace shape {
 
 TensorSpec as_strided_sum(const Tensor& values, int64_t length, IntList stride,
                           int64_t storage_offset) {
-  Tensor::empty({length}, values.dtype(), Device::Meta).alias(values.sizes(), stride, storage_offset);
+  Tensor::empty({length}, values.dtype(), Device::Meta)
+      .alias(values.sizes(), stride, storage_offset);
   return {IntList{length}, values.dtype()};
 }
 

@@ -1,94 +1,9 @@
-"""Automatic differentiation. The engine is in src/autograd/; this is its Python face."""
+"""Automatic differentiation."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
-
-from glasstorch import _C
-from glasstorch._tensor import Tensor
-from glasstorch.autograd import function, graph
+from glasstorch.autograd import function, functional, graph
+from glasstorch.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from glasstorch.autograd.function import Function
 from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from glasstorch.autograd.gradcheck import gradcheck, gradgradcheck
+from glasstorch.autograd.passes import backward, grad
 from glasstorch.autograd.variable import Variable
-
-__all__ = [
-    "Function",
-    "Variable",
-    "backward",
-    "enable_grad",
-    "function",
-    "grad",
-    "graph",
-    "inference_mode",
-    "no_grad",
-    "set_grad_enabled",
-]
-
-_Tensors = Tensor | Iterable[Tensor]
-_Grads = Tensor | Sequence[Tensor | None] | None
-
-
-def _as_tuple(tensors: Any) -> tuple[Any, ...]:
-    return (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
-
-
-def _starting_grads(grads: _Grads, count: int) -> tuple[Tensor | None, ...]:
-    return (None,) * count if grads is None else _as_tuple(grads)
-
-
-def backward(
-    tensors: _Tensors,
-    grad_tensors: _Grads = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    grad_variables: _Grads = None,
-    inputs: _Tensors | None = None,
-) -> None:
-    """Adds the gradients of `tensors` to the `.grad` of every leaf, or only to that of `inputs`.
-
-    `grad_tensors` weights the elements of each tensor, and may be left out for a single number.
-    `create_graph` records the pass, so that it can be differentiated in turn.
-    """
-    if grad_variables is not None and grad_tensors is not None:
-        raise RuntimeError("give grad_tensors or its old name grad_variables, not both")
-    roots = _as_tuple(tensors)
-    targets = () if inputs is None else _as_tuple(inputs)
-    if inputs is not None and not targets:
-        raise RuntimeError("the `inputs` of backward() cannot be empty")
-    grads = _starting_grads(grad_variables if grad_tensors is None else grad_tensors, len(roots))
-    keep = create_graph if retain_graph is None else retain_graph
-    _C._backward(roots, grads, targets, bool(keep), bool(create_graph))
-
-
-def grad(
-    outputs: _Tensors,
-    inputs: _Tensors,
-    grad_outputs: _Grads = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    only_inputs: bool = True,
-    allow_unused: bool | None = None,
-    is_grads_batched: bool = False,
-    materialize_grads: bool = False,
-) -> tuple[Any, ...]:
-    """The gradients of `outputs` with respect to each of `inputs`. No `.grad` is changed.
-
-    An input that the outputs do not depend on is an error, unless `allow_unused` asks for None or
-    `materialize_grads` for zeros.
-    """
-    if is_grads_batched or not only_inputs:
-        raise NotImplementedError("grad() supports neither is_grads_batched nor only_inputs=False")
-    if materialize_grads and allow_unused is False:
-        raise ValueError("materialize_grads=True contradicts allow_unused=False")
-    roots, targets = _as_tuple(outputs), _as_tuple(inputs)
-    keep = create_graph if retain_graph is None else retain_graph
-    grads = _starting_grads(grad_outputs, len(roots))
-    results = list(_C._grad(roots, grads, targets, bool(keep), bool(create_graph)))
-    for index, result in enumerate(results):
-        if result is None and materialize_grads:
-            results[index] = _C.zeros_like(targets[index], requires_grad=bool(create_graph))
-        elif result is None and not allow_unused:
-            raise RuntimeError(
-                f"input {index} appears to not have been used in the graph; "
-                "pass allow_unused=True to get None for it"
-            )
-    return tuple(results)

@@ -1,7 +1,6 @@
 """Contexts, and decorators, that switch the recording of the graph on and off for one thread."""
 
 import functools
-
 from collections.abc import Callable, Generator
 from typing import Any, Self, TypeVar, cast
 

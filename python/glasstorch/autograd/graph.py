@@ -7,7 +7,10 @@ from typing import Any
 
 from glasstorch import _C
 from glasstorch._tensor import Tensor
+from glasstorch.autograd.saved_tensors import save_on_cpu, saved_tensors_hooks
 from glasstorch.utils.hooks import RemovableHandle
+
+__all__ = ["Node", "save_on_cpu", "saved_tensors_hooks"]
 
 _Hook = Callable[..., Any]
 _Grads = tuple[Any, ...]

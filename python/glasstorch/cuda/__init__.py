@@ -3,6 +3,7 @@
 from typing import Any, NoReturn
 
 from glasstorch._types import refuse_accelerator
+from glasstorch.cuda import amp
 
 
 def is_available() -> bool:

@@ -11,7 +11,8 @@ namespace {
 using simd::lanes;
 using simd::splat;
 
-// Loops see only whole vectors: cpu/pointwise.cpp pads a tail, so it runs the same code as the rest.
+// Loops see only whole vectors: cpu/pointwise.cpp pads a tail, so it runs the same code as the
+// rest.
 template <class T>
 class Cursor {
  public:

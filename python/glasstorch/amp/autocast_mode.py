@@ -1,0 +1,62 @@
+"""The switch for the dispatcher's autocast layer, src/ops/autocast.cpp."""
+
+import warnings
+from typing import Self
+
+from glasstorch import _C, _types
+from glasstorch.autograd.grad_mode import _Mode
+
+
+def is_autocast_available(device_type: str) -> bool:
+    """Whether `autocast` accepts this kind of device."""
+    return _types.device(device_type).type != "meta"
+
+
+def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    """Whether this thread autocasts the tensors of this kind of device."""
+    return device_type == "cpu" and _C._autocast_state()[0]
+
+
+def get_autocast_dtype(device_type: str) -> _types.dtype:
+    """The low-precision dtype that autocast uses for this kind of device."""
+    return _C._autocast_state()[1] if device_type == "cpu" else _types.float16
+
+
+class autocast(_Mode):
+    """A context, or decorator, in which products and convolutions run in `dtype` and losses in
+    float32. Converted weights are not cached, so `cache_enabled` changes no result."""
+
+    def __init__(
+        self,
+        device_type: str,
+        dtype: _types.dtype | None = None,
+        enabled: bool = True,
+        cache_enabled: bool | None = None,
+    ) -> None:
+        if not is_autocast_available(device_type):
+            raise RuntimeError(f"autocast does not support the device type '{device_type}'")
+        self.device = device_type
+        self.fast_dtype = dtype or get_autocast_dtype(device_type)
+        self._enabled = bool(enabled)
+        is_supported = device_type == "cpu" and self.fast_dtype in (_types.bfloat16, _types.float16)
+        if enabled and not is_supported:
+            warnings.warn(
+                f"autocast to {self.fast_dtype} on {device_type} is not available, and is off",
+                stacklevel=2,
+            )
+            self._enabled = False
+
+    def clone(self) -> Self:
+        """A fresh context like this one."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy
+
+    def __enter__(self) -> Self:  # type: ignore[override]
+        self._before = _C._autocast_state()
+        if self.device == "cpu":
+            _C._set_autocast_state(self._enabled, self.fast_dtype)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _C._set_autocast_state(*self._before)

@@ -1,0 +1,117 @@
+"""Scales a loss up so that small float16 gradients survive, and skips the steps that overflow."""
+
+import math
+import warnings
+from typing import Any
+
+from glasstorch import _C, _types
+from glasstorch._tensor import Tensor
+from glasstorch.autograd.grad_mode import no_grad
+
+
+class GradScaler:
+    """Use it as `scale(loss).backward()`, `step(optimizer)`, `update()`.
+
+    The scale shrinks by `backoff_factor` after an overflow, and grows by `growth_factor` after
+    `growth_interval` steps without one. A scaler that is not enabled passes everything through.
+    """
+
+    def __init__(
+        self,
+        device: str = "cuda",
+        init_scale: float = 2.0**16,
+        growth_factor: float = 2.0,
+        backoff_factor: float = 0.5,
+        growth_interval: int = 2000,
+        enabled: bool = True,
+    ) -> None:
+        if enabled and device != "cpu":
+            warnings.warn(f"GradScaler is off, since {device} is not available", stacklevel=2)
+        self._enabled = enabled and device == "cpu"
+        if self._enabled and not backoff_factor < 1 < growth_factor:
+            raise AssertionError("backoff_factor must be below 1, and growth_factor above it")
+        self._state: dict[str, Any] = {
+            "scale": float(init_scale),
+            "growth_factor": growth_factor,
+            "backoff_factor": backoff_factor,
+            "growth_interval": growth_interval,
+            "_growth_tracker": 0,
+        }
+        # Since the last update: whether each unscaled optimizer overflowed, and which have stepped.
+        self._overflowed: dict[int, bool] = {}
+        self._stepped: set[int] = set()
+
+    def is_enabled(self) -> bool:
+        """Whether the scaler does anything."""
+        return self._enabled
+
+    def get_scale(self) -> float:
+        """The current scale."""
+        return self._state["scale"] if self._enabled else 1.0
+
+    def scale(self, outputs: Any) -> Any:
+        """A tensor, or each of a list or tuple of them, times the scale."""
+        if not self._enabled:
+            return outputs
+        if isinstance(outputs, Tensor):
+            return outputs * _C.scalar_tensor(self.get_scale(), dtype=_types.float32)
+        return type(outputs)(map(self.scale, outputs))
+
+    @no_grad()
+    def unscale_(self, optimizer: Any) -> None:
+        """Divides the optimizer's gradients by the scale, as `step` would, so they can be clipped."""
+        if not self._enabled:
+            return
+        if id(optimizer) in self._overflowed:
+            raise RuntimeError("this optimizer's gradients were already unscaled since update()")
+        groups = optimizer.param_groups
+        grads = [p.grad for group in groups for p in group["params"] if p.grad is not None]
+        if any(grad.dtype == _types.float16 for grad in grads):
+            raise ValueError("float16 gradients cannot be unscaled; keep parameters in float32")
+        self._overflowed[id(optimizer)] = not all(grad.isfinite().all() for grad in grads)
+        for grad in grads:
+            grad.mul_(1 / self.get_scale())
+
+    def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
+        """Unscales the gradients, and steps unless one is infinite or NaN."""
+        if not self._enabled:
+            return optimizer.step(*args, **kwargs)
+        if "closure" in kwargs:
+            raise RuntimeError("an enabled GradScaler does not support a closure")
+        if id(optimizer) in self._stepped:
+            raise RuntimeError("step() has already been called for this optimizer since update()")
+        if id(optimizer) not in self._overflowed:
+            self.unscale_(optimizer)
+        self._stepped.add(id(optimizer))
+        return None if self._overflowed[id(optimizer)] else optimizer.step(*args, **kwargs)
+
+    def update(self, new_scale: float | Tensor | None = None) -> None:
+        """Ends an iteration, and adjusts the scale or sets it."""
+        if not self._enabled:
+            return
+        state = self._state
+        if new_scale is not None:
+            state["scale"] = float(new_scale)
+        elif not self._overflowed:
+            raise AssertionError("update() needs a step() or an unscale_() before it")
+        elif any(self._overflowed.values()):
+            state.update(scale=state["scale"] * state["backoff_factor"], _growth_tracker=0)
+        else:
+            state["_growth_tracker"] = (state["_growth_tracker"] + 1) % state["growth_interval"]
+            grown = state["scale"] * state["growth_factor"]
+            if state["_growth_tracker"] == 0 and grown < math.ldexp(1, 128):  # fits in float32
+                state["scale"] = grown
+        self._overflowed.clear()
+        self._stepped.clear()
+
+    def state_dict(self) -> dict[str, Any]:
+        """The scale and the settings, or nothing if the scaler is off."""
+        return dict(self._state) if self._enabled else {}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Takes up what `state_dict` returned."""
+        if not self._enabled:
+            return
+        if not state_dict:
+            raise RuntimeError("the state is empty, so it came from a GradScaler that was off")
+        self._state = {name: state_dict[name] for name in self._state}

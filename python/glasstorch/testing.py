@@ -1,0 +1,125 @@
+"""Assertions for users' own tests."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from glasstorch import _C, _types
+from glasstorch._creation import as_tensor
+from glasstorch._tensor import Tensor
+
+__all__ = ["assert_close"]
+
+# The default (rtol, atol) of each dtype. The others must be equal.
+_TOLERANCES = {
+    _types.float16: (1e-3, 1e-5),
+    _types.bfloat16: (1.6e-2, 1e-5),
+    _types.float32: (1.3e-6, 1e-5),
+    _types.float64: (1e-7, 1e-7),
+    _types.complex64: (1.3e-6, 1e-5),
+    _types.complex128: (1e-7, 1e-7),
+}
+
+
+def _pairs(actual: Any, expected: Any, path: str = "") -> Iterator[tuple[Any, Any, str]]:
+    """The corresponding items of two nested containers, and where each pair stands."""
+    both = (actual, expected)
+    if all(isinstance(value, Mapping) for value in both):
+        keys, other_keys = actual.keys(), expected.keys()
+    elif all(isinstance(value, Sequence) and not isinstance(value, str) for value in both):
+        keys, other_keys = range(len(actual)), range(len(expected))
+    else:
+        yield actual, expected, path
+        return
+    if keys != other_keys:
+        raise AssertionError(f"the containers{path} differ in their items: {keys} and {other_keys}")
+    for key in keys:
+        yield from _pairs(actual[key], expected[key], f"{path}[{key!r}]")
+
+
+def _as_tensors(actual: Any, expected: Any, allow_subclasses: bool) -> tuple[Tensor, Tensor]:
+    if all(isinstance(value, int | float) for value in (actual, expected)):
+        return tuple(
+            as_tensor(x, _types.float64 if isinstance(x, float) else None)
+            for x in (actual, expected)
+        )  # type: ignore[return-value]
+    related = isinstance(actual, type(expected)) or isinstance(expected, type(actual))
+    is_allowed = type(actual) is type(expected) or (allow_subclasses and related)
+    if not is_allowed or not hasattr(actual, "dtype"):
+        raise TypeError(
+            f"cannot compare a {type(actual).__name__} with a {type(expected).__name__}"
+        )
+    return as_tensor(actual).detach(), as_tensor(expected).detach()
+
+
+def _describe_mismatch(
+    actual: Tensor, expected: Tensor, far: Tensor, rtol: float, atol: float
+) -> str:
+    actual, expected = actual.cdouble(), expected.cdouble()
+    difference = (actual - expected).abs()
+    lines = [
+        f"Tensor-likes are not close!\n\nMismatched elements: {int(far.sum())} / {far.numel()}"
+    ]
+    for kind, errors, allowed in (
+        ("absolute", difference, atol),
+        ("relative", difference / expected.abs(), rtol),
+    ):
+        errors = errors.where(far, 0).reshape(-1)
+        worst = int(errors.argmax())
+        index = _C.arange(far.numel()).view(far.shape).eq(worst).nonzero()[0].tolist()
+        lines.append(
+            f"Greatest {kind} difference: {errors[worst].item()} at index {tuple(index)} (up to {allowed} allowed)"
+        )
+    return "\n".join(lines)
+
+
+def assert_close(
+    actual: Any,
+    expected: Any,
+    *,
+    allow_subclasses: bool = True,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = False,
+    check_device: bool = True,
+    check_dtype: bool = True,
+    check_layout: bool = True,
+    check_stride: bool = False,
+    msg: str | Callable[[str], str] | None = None,
+) -> None:
+    """Asserts that |actual - expected| <= atol + rtol * |expected| in every element.
+
+    The two may be tensors, arrays, numbers, or sequences or mappings of those. Give both
+    tolerances or neither: the defaults follow the dtype.
+    """
+    if (rtol is None) != (atol is None):
+        raise ValueError("give both rtol and atol, or neither")
+
+    def find_problem(first: Any, second: Any) -> str | None:
+        if first is None or second is None:
+            return None if first is second else f"{first} is not {second}"
+        a, b = _as_tensors(first, second, allow_subclasses)
+        facts = {"shape": (a.shape, b.shape)}
+        facts |= {"stride()": (a.stride(), b.stride())} if check_stride else {}
+        checked = {
+            "device": check_device,
+            "layout": check_layout,
+            "dtype": check_dtype and not isinstance(first, int | float),
+        }
+        facts |= {
+            name: (getattr(a, name), getattr(b, name)) for name, wanted in checked.items() if wanted
+        }
+        for name, (ours, theirs) in facts.items():
+            if ours != theirs:
+                return f"The values for attribute '{name}' do not match: {ours} != {theirs}."
+        if a.is_meta or b.is_meta:
+            return None
+        defaults = zip(*(_TOLERANCES.get(x.dtype, (0.0, 0.0)) for x in (a, b)), strict=True)
+        relative, absolute = map(max, defaults) if rtol is None or atol is None else (rtol, atol)
+        common = _C.promote_types(a.dtype, b.dtype)
+        far = ~_C.isclose(a.to(common), b.to(common), relative, absolute, equal_nan)
+        return _describe_mismatch(a, b, far, relative, absolute) if far.any() else None
+
+    for first, second, path in _pairs(actual, expected):
+        if problem := find_problem(first, second):
+            problem += f"\n\nThe failure occurred for item {path}" if path else ""
+            raise AssertionError(msg(problem) if callable(msg) else msg or problem)
