@@ -38,6 +38,7 @@ ALL = (*NUMBERS, "bool")
 
 # A few roundings of each format. float64 allows for PyTorch's own approximations of functions.
 TOLERANCES = {"float64": 1e-11, "float32": 5e-6, "float16": 2e-3, "bfloat16": 1.6e-2}
+TOLERANCES |= {"complex128": TOLERANCES["float64"], "complex64": TOLERANCES["float32"]}
 
 # How the tensors lie in memory: in order; with the dimensions reversed; and with gaps and an offset.
 LAYOUTS = ("contiguous", "reversed", "gaps")
@@ -119,7 +120,7 @@ def assert_values(actual, expected, what="the result", terms=1, precision=None):
     if dtype_name(expected) not in TOLERANCES:
         np.testing.assert_array_equal(ours, theirs, err_msg=what)
         return
-    ours, theirs = ours.astype(np.float64), theirs.astype(np.float64)
+    ours, theirs = (each.astype(np.promote_types(each.dtype, "float64")) for each in (ours, theirs))
     tolerance = max(TOLERANCES[dtype_name(expected)], TOLERANCES.get(precision, 0))
     finite = np.abs(theirs[np.isfinite(theirs)])
     scale = max(1.0, float(np.median(finite)) if finite.size else 0.0, math.sqrt(terms))
@@ -148,12 +149,15 @@ def is_tensor(value):
 class Run:
     """One call of a case, in one framework."""
 
-    def __init__(self, case, framework, dtype, layout, *, grad=False, device="cpu"):
+    def __init__(self, case, framework, dtype, layout, *, grad=False, device="cpu", tensors=None):
         self.framework = framework
         self.rng = np.random.default_rng(zlib.crc32(case.name.encode()))
         self.inputs, self.leaves = [], []
 
         def build(value):
+            if isinstance(value, T) and tensors is not None:
+                self.inputs.append(tensors[len(self.inputs)])
+                return self.inputs[-1]
             if isinstance(value, T):
                 tensor = value.make(framework, dtype, layout, self.rng)
                 if device != "cpu":
@@ -182,7 +186,7 @@ class Run:
             self.call = functools.partial(function, *args, **kwargs)
 
     def __call__(self):
-        getattr(self.framework, "manual_seed", int)(1234)
+        self.framework.manual_seed(1234)
         self.returned = self.call()
         self.results = flatten(self.returned)
         return self

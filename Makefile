@@ -1,0 +1,75 @@
+# Every target sets up what it needs in .venv. CONTRIBUTING.md describes them.
+PYTHON ?= python3
+BUILD ?= build
+CMAKE_OPTIONS ?=
+JOBS ?= $(shell nproc)
+
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+CPP_SOURCES = $(shell find src bindings benchmarks tests -name '*.cpp' -o -name '*.h')
+
+.PHONY: build debug demo test test-long test-threads test-install test-wide bench lint format clean
+
+build: .venv/build.done .venv/editable.done
+	@test -f $(BUILD)/build.ninja || \
+	  $(BIN)/cmake -S . -B $(BUILD) -G Ninja -DPython_EXECUTABLE=$(BIN)/python $(CMAKE_OPTIONS)
+	$(BIN)/cmake --build $(BUILD) -j $(JOBS)
+	@CMAKE_INSTALL_ALWAYS=1 $(BIN)/cmake --install $(BUILD) --prefix python --component module >/dev/null
+
+debug:
+	$(MAKE) build BUILD=build/debug CMAKE_OPTIONS=-DCMAKE_BUILD_TYPE=Debug
+
+demo: build
+	$(BIN)/glasstorch run examples/digits.py
+
+test: build .venv/test.done
+	$(BIN)/python -m pytest -q -n $(JOBS) --dist loadfile
+
+test-long: build .venv/test.done
+	PROGRAMS=100000 STEPS=100000 $(BIN)/python -m pytest -q -n $(JOBS) \
+	  tests/test_random_programs.py tests/test_lifetimes.py
+
+# Python itself is not instrumented, so the sanitizer's run-time library is loaded ahead of it.
+test-threads: .venv/test.done
+	$(MAKE) build BUILD=build/threads CMAKE_OPTIONS="-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS=-fsanitize=thread"
+	LD_PRELOAD=$$($(CXX) -print-file-name=libtsan.so) TSAN_OPTIONS=halt_on_error=1:die_after_fork=0 \
+	  setarch -R $(BIN)/python -m pytest -q -s tests/test_threads.py; status=$$?; $(MAKE) build && exit $$status
+
+# Builds a wheel, and installs it and a git URL into clean environments.
+test-install: .venv/build.done .venv/test.done
+	$(BIN)/python -m pytest -q tests/installed
+
+# The AVX-512 kernels' logic, on a machine that has only AVX2.
+test-wide: .venv/test.done
+	$(MAKE) build BUILD=build/wide CMAKE_OPTIONS=-DGLASS_EMULATE_AVX512=ON
+	$(BIN)/python -m pytest -q tests/test_ops.py; status=$$?; $(MAKE) build && exit $$status
+
+bench: build .venv/test.done
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+lint: build .venv/lint.done
+	$(BIN)/ruff format --check .
+	$(BIN)/ruff check .
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_SOURCES)
+	$(BIN)/python tools/tidy.py $(BUILD)
+
+format: .venv/lint.done
+	$(BIN)/ruff check --fix-only -q .
+	$(BIN)/ruff format .
+	@$(BIN)/clang-format -i $(CPP_SOURCES)
+
+clean:
+	rm -rf build python/glasstorch/*.so python/glasstorch/_C.pyi python/glasstorch/_op_index.json
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/%.done: requirements/%.txt | .venv/pyvenv.cfg
+	$(BIN)/pip install -q -r $<
+	@touch $@
+
+# Points the environment at python/, where `make build` puts the compiled module.
+.venv/editable.done: pyproject.toml | .venv/build.done
+	$(BIN)/pip install -q --no-build-isolation --no-deps --config-settings=wheel.cmake=false -e .
+	@touch $@

@@ -1,0 +1,43 @@
+"""The package installs without PyTorch, and runs outside the checkout. Each case is a whole build,
+so these run under `make test-install`."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+
+
+def run(*command, cwd):
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr[-3000:]
+    return result.stdout
+
+
+def wheel(folder):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", folder, PROJECT, cwd=folder)
+    return next(folder.glob("glasstorch-*.whl"))
+
+
+def git_url(folder):
+    return f"git+{PROJECT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_example_runs_in_a_clean_environment(source, tmp_path):
+    run(sys.executable, "-m", "venv", "env", cwd=tmp_path)
+    run("env/bin/pip", "install", source(tmp_path), "tqdm", cwd=tmp_path)
+    listing = json.loads(run("env/bin/pip", "list", "--format=json", cwd=tmp_path))
+    assert "torch" not in {package["name"] for package in listing}
+
+    shutil.copy(PROJECT / "examples/char_gpt.py", tmp_path)
+    assert "loss" in run("env/bin/glasstorch", "run", "char_gpt.py", "--steps", "5", cwd=tmp_path)
+    (package,) = tmp_path.glob("env/lib/*/site-packages/glasstorch")
+    assert (package / "source/ops/arithmetic.yaml").exists()
+    assert (package / "_C.pyi").exists()
