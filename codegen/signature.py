@@ -1,4 +1,4 @@
-"""Parses `name.overload(Type parameter=default, ...) -> results`, and knows each type's spellings."""
+"""Parses `name.overload(Type name=default, ...) -> results`, and knows each type's spellings."""
 
 import json
 import re

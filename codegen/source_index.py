@@ -23,10 +23,9 @@ def find_definitions(project: Path) -> dict[str, list[Place]]:
                 namespaces.append(opened[1])
             elif line.startswith("}  // namespace"):
                 del namespaces[-1:]
-            elif line[:1].isalpha() or line.startswith("_"):
-                if defined := DEFINES.match(line):
-                    place = Place(path.relative_to(project).as_posix(), number)
-                    found["::".join([*namespaces, defined[1]])].append(place)
+            elif not line.startswith(" ") and (defined := DEFINES.match(line)):
+                place = Place(path.relative_to(project).as_posix(), number)
+                found["::".join([*namespaces, defined[1]])].append(place)
     return found
 
 

@@ -3,7 +3,7 @@
     Case(target, *args, **kwargs)
 
 `target` is a name under the package ("softmax", "nn.functional.relu"), a method ("Tensor.add_"),
-or a function `f(torch, *args, **kwargs)`. Among the arguments, and inside lists and tuples, `T(...)`
+or a function `f(torch, *args, **kwargs)`. Among the arguments, and in lists and tuples, `T(...)`
 stands for a tensor and `Named("float64")` for an attribute of the package. Both frameworks are
 seeded alike before the call. These keywords belong to the case, and all others to the call:
 
@@ -40,7 +40,7 @@ ALL = (*NUMBERS, "bool")
 TOLERANCES = {"float64": 1e-11, "float32": 5e-6, "float16": 2e-3, "bfloat16": 1.6e-2}
 TOLERANCES |= {"complex128": TOLERANCES["float64"], "complex64": TOLERANCES["float32"]}
 
-# How the tensors lie in memory: in order; with the dimensions reversed; and with gaps and an offset.
+# How the tensors lie in memory: in order, with the dimensions reversed, or with gaps and an offset.
 LAYOUTS = ("contiguous", "reversed", "gaps")
 
 

@@ -65,7 +65,7 @@ def raises_as_pytorch(error, match=None):
 
 
 def run_alone(source, **options):
-    """Runs a program in a process of its own, with `torch` meaning glasstorch. Returns its output."""
+    """The output of a program run in a process of its own, with `torch` meaning glasstorch."""
     code = "import glasstorch as torch\n" + textwrap.dedent(source)
     run = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, timeout=120, **options

@@ -14,7 +14,12 @@ import torch
 import glasstorch
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SMALL = {"digits": "", "char_gpt": "--width 64 --layers 2 --context 32 --batch-size 8 --length 20"}
+SMALL = {
+    "digits": "--dropout 0",
+    "char_gpt": "--dropout 0 --width 64 --layers 2 --context 32 --batch-size 8 --length 20",
+    "gradient_penalty": "",
+    "meta_learning": "",
+}
 
 
 def run_example(library, name, arguments):
@@ -33,7 +38,7 @@ def run_example(library, name, arguments):
 
 
 def run_both(name, options):
-    arguments = f"{SMALL[name]} --seed 3 --dropout 0 {options}".split()
+    arguments = f"{SMALL[name]} --seed 3 {options}".split()
     return [run_example(library, name, arguments) for library in (glasstorch, torch)]
 
 
@@ -55,7 +60,13 @@ def test_first_loss_and_gradients_in_float32(name):
         assert error <= 1e-4 * wanted.grad.abs().max().item(), key
 
 
-@pytest.mark.parametrize("name", SMALL)
+@pytest.mark.parametrize("name", ["gradient_penalty", "meta_learning"])
+def test_second_order_training_stays_close_in_float32(name):
+    (_, ours), (_, theirs) = run_both(name, "--steps 100")
+    assert abs(numpy.mean(ours[-20:]) - numpy.mean(theirs[-20:])) < 0.01 * numpy.ptp(theirs)
+
+
+@pytest.mark.parametrize("name", ["digits", "char_gpt"])
 def test_training_ends_as_well_in_float32(name):
     (_, ours), (_, theirs) = run_both(name, "--steps 100")
     start, end = theirs[0], numpy.mean(theirs[-20:])

@@ -1,4 +1,4 @@
-"""No program reaches outside a storage, or half-changes a tensor. PyTorch fails several of these."""
+"""No program reaches outside a storage, or half-changes a tensor. PyTorch fails some of these."""
 
 import numpy as np
 import pytest

@@ -1,4 +1,4 @@
-"""The names that public PyTorch code uses most all exist, apart from whole subsystems that are absent.
+"""The names that public PyTorch code uses most all exist, apart from absent subsystems.
 
 data/api_usage.tsv lists them by how many of 2,321 public source files use each.
 """

@@ -13,10 +13,18 @@ def training_step():
     torch.manual_seed(0)
     nn = torch.nn
     model = nn.Sequential(
-        nn.Conv2d(3, 32, 3), nn.BatchNorm2d(32), nn.ReLU(), nn.Conv2d(32, 48, 3, padding=1), nn.MaxPool2d(2),
-        nn.Flatten(2), nn.Linear(121, 64), nn.Dropout(0.1), nn.TransformerEncoderLayer(64, 4, 128, 0.0, batch_first=True),
-        nn.Flatten(), nn.Linear(48 * 64, 10),
-    )  # fmt: skip
+        nn.Conv2d(3, 32, 3),
+        nn.BatchNorm2d(32),
+        nn.ReLU(),
+        nn.Conv2d(32, 48, 3, padding=1),
+        nn.MaxPool2d(2),
+        nn.Flatten(2),
+        nn.Linear(121, 64),
+        nn.Dropout(0.1),
+        nn.TransformerEncoderLayer(64, 4, 128, 0.0, batch_first=True),
+        nn.Flatten(),
+        nn.Linear(48 * 64, 10),
+    )
     optimizer = torch.optim.AdamW(model.parameters())
     loss = nn.functional.cross_entropy(model(torch.randn(21, 3, 24, 24)), torch.randint(10, (21,)))
     loss.backward()

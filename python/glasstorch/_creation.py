@@ -43,7 +43,7 @@ def tensor(
 
 
 def as_tensor(data: Any, dtype: _types.dtype | None = None, device: Any = None) -> Tensor:
-    """Like `tensor`, but it keeps the memory of a tensor or an array, and any history, if it can."""
+    """Like `tensor`, but it keeps the memory and history of a tensor or array if it can."""
     if isinstance(data, Tensor):
         return data.to(device, dtype)
     if _is_array(data):

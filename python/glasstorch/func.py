@@ -14,7 +14,7 @@ _Function = Callable[..., Any]
 
 
 def _slots(module: Module) -> dict[str, tuple[dict[str, Any], str]]:
-    """For each dotted name of a parameter or a buffer, the dictionary that holds it, and its key."""
+    """For each parameter's and buffer's dotted name, the dictionary that holds it, and its key."""
     return {
         f"{prefix}.{key}".lstrip("."): (holder, key)
         for prefix, owner in module.named_modules(remove_duplicate=False)

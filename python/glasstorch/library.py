@@ -152,7 +152,7 @@ class CustomOpDef:
 
 
 class _Recorded(Function):
-    """The node of a custom op. Its inputs are the op, its arguments, and those with lists spread."""
+    """A custom op's node. Its inputs are the op, its arguments, and those with lists spread."""
 
     @staticmethod
     def forward(ctx: Any, op: CustomOpDef, values: tuple[Any, ...], *flat: Any) -> Any:

@@ -66,9 +66,8 @@ def _describe_mismatch(
         errors = errors.where(far, 0).reshape(-1)
         worst = int(errors.argmax())
         index = _C.arange(far.numel()).view(far.shape).eq(worst).nonzero()[0].tolist()
-        lines.append(
-            f"Greatest {kind} difference: {errors[worst].item()} at index {tuple(index)} (up to {allowed} allowed)"
-        )
+        where = f"at index {tuple(index)} (up to {allowed} allowed)"
+        lines.append(f"Greatest {kind} difference: {errors[worst].item()} {where}")
     return "\n".join(lines)
 
 

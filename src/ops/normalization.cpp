@@ -14,7 +14,7 @@
 namespace glass {
 namespace {
 
-using Specs = std::array<TensorSpec, 3>;
+using ThreeSpecs = std::array<TensorSpec, 3>;
 using Three = std::array<Tensor, 3>;
 
 void check_floating(const Tensor& input) {
@@ -82,8 +82,8 @@ TensorSpec channel_statistics(const Tensor& input, std::optional<int64_t> groups
   return {{input.size(0), *groups}, compute_dtype(input.dtype())};
 }
 
-Specs gradient_specs(const Tensor& grad, const Tensor& input, MemoryFormat format,
-                     IntList parameter_sizes, IntList wanted) {
+ThreeSpecs gradient_specs(const Tensor& grad, const Tensor& input, MemoryFormat format,
+                          IntList parameter_sizes, IntList wanted) {
   check_sizes(grad, "a gradient", input.sizes());
   check(wanted.size() == 3, "expected three flags for the wanted gradients, but got {}", wanted);
   const TensorSpec parameter(parameter_sizes, compute_dtype(input.dtype()));
@@ -131,8 +131,8 @@ struct PlainNorm {
 
 namespace shape {
 
-Specs layer_norm(const Tensor& input, IntList normalized_shape, const Tensor& weight,
-                 const Tensor& bias, double /*eps*/) {
+ThreeSpecs layer_norm(const Tensor& input, IntList normalized_shape, const Tensor& weight,
+                      const Tensor& bias, double /*eps*/) {
   const TensorSpec statistics = row_statistics(input, normalized_shape, weight);
   check_sizes(bias, "a bias", normalized_shape);
   check_dtypes(input, {weight, bias});
@@ -148,15 +148,16 @@ std::array<TensorSpec, 2> rms_norm(const Tensor& input, IntList normalized_shape
           row_statistics(input, normalized_shape, weight)};
 }
 
-Specs row_norm_backward(const Tensor& grad_output, const Tensor& input, IntList normalized_shape,
-                        const Tensor& weight, const Tensor& mean, const Tensor& rstd,
-                        double /*eps*/, IntList wanted) {
+ThreeSpecs row_norm_backward(const Tensor& grad_output, const Tensor& input,
+                             IntList normalized_shape, const Tensor& weight, const Tensor& mean,
+                             const Tensor& rstd, double /*eps*/, IntList wanted) {
   check_statistics(input, mean, rstd, row_statistics(input, normalized_shape, weight).sizes);
   return gradient_specs(grad_output, input, MemoryFormat::Contiguous, normalized_shape, wanted);
 }
 
-Specs batch_norm_evaluation(const Tensor& input, const Tensor& weight, const Tensor& bias,
-                            const Tensor& running_mean, const Tensor& running_var, double /*eps*/) {
+ThreeSpecs batch_norm_evaluation(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                                 const Tensor& running_mean, const Tensor& running_var,
+                                 double /*eps*/) {
   const TensorSpec statistics = channel_statistics(input, std::nullopt, weight, bias);
   check_sizes(running_mean, "a running_mean", statistics.sizes);
   check_sizes(running_var, "a running_var", statistics.sizes);
@@ -165,26 +166,26 @@ Specs batch_norm_evaluation(const Tensor& input, const Tensor& weight, const Ten
           statistics};
 }
 
-Specs batch_norm_training(const Tensor& input, const Tensor& weight, const Tensor& bias,
-                          const Tensor& running_mean, const Tensor& running_var,
-                          double /*momentum*/, double eps) {
+ThreeSpecs batch_norm_training(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                               const Tensor& running_mean, const Tensor& running_var,
+                               double /*momentum*/, double eps) {
   check(running_mean.defined() == running_var.defined(), ErrorKind::Value,
         "running_mean and running_var must both be given, or both be None");
   return batch_norm_evaluation(input, weight, bias, running_mean, running_var, eps);
 }
 
-Specs group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight, const Tensor& bias,
-                 double /*eps*/) {
+ThreeSpecs group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight,
+                      const Tensor& bias, double /*eps*/) {
   const TensorSpec statistics = channel_statistics(input, num_groups, weight, bias);
   check_dtypes(input, {weight, bias});
   return {TensorSpec(input.sizes(), input.dtype(), input.suggested_format()), statistics,
           statistics};
 }
 
-Specs channel_norm_backward(const Tensor& grad_output, const Tensor& input, const Tensor& weight,
-                            const Tensor& mean, const Tensor& rstd,
-                            std::optional<int64_t> num_groups, bool training, double /*eps*/,
-                            IntList wanted) {
+ThreeSpecs channel_norm_backward(const Tensor& grad_output, const Tensor& input,
+                                 const Tensor& weight, const Tensor& mean, const Tensor& rstd,
+                                 std::optional<int64_t> num_groups, bool training, double /*eps*/,
+                                 IntList wanted) {
   check(training || !num_groups, "group norm has no running statistics");
   check_statistics(input, mean, rstd, channel_statistics(input, num_groups, weight, {}).sizes);
   return gradient_specs(grad_output, input, channel_norm_format(input), {input.size(1)}, wanted);

@@ -35,9 +35,10 @@ a.sum(); a.sum(0); a.mean(-1, keepdim=True); a.cumsum(1); a.trace(); a.norm(); a
 a @ b.T; a @ b[0]; a[0] @ b[0]; torch.vdot(a[0], b[0]); a[None] @ b.T[None]
 torch.addmm(a[:, :3], a, b.T, beta=1j, alpha=2); torch.nn.functional.linear(a, b, b[:, 0])
 torch.einsum('ij,kj->ki', a, b); torch.outer(a[0], b[1])
-torch.cat([a, x[None]]); torch.stack([a, b], 1); a[[2, 0]]; a[:, 1::2].reshape(-1); a.flip(0); a.roll(1)
-a.tril(); a.repeat(2, 1); torch.where(x > 1, a, 1j); a.masked_fill(x > 1, 2j); a.unfold(1, 2, 1)
-a.to(torch.complex64).to(a.dtype).detach(); x.to(a.dtype); a.bool(); torch.ones_like(a) * x
+torch.cat([a, x[None]]); torch.stack([a, b], 1); a[[2, 0]]
+a[:, 1::2].reshape(-1); a.flip(0); a.roll(1)
+a.tril(); a.repeat(2, 1); torch.where(x > 1, a, 1j); a.masked_fill(x > 1, 2j)
+a.unfold(1, 2, 1); a.to(torch.complex64).to(a.dtype).detach(); x.to(a.dtype); a.bool(); torch.ones_like(a) * x
 """
 
 

@@ -1,4 +1,4 @@
-"""Mixed precision: `autocast` chooses each op's dtype, and `GradScaler` keeps gradients in range."""
+"""Mixed precision: `autocast` chooses each op's dtype; `GradScaler` keeps gradients in range."""
 
 from glasstorch.amp.autocast_mode import autocast, is_autocast_available
 from glasstorch.amp.grad_scaler import GradScaler

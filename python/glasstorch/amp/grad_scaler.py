@@ -59,7 +59,7 @@ class GradScaler:
 
     @no_grad()
     def unscale_(self, optimizer: Any) -> None:
-        """Divides the optimizer's gradients by the scale, as `step` would, so they can be clipped."""
+        """Divides the gradients by the scale, as `step` would, so that they can be clipped."""
         if not self._enabled:
             return
         if id(optimizer) in self._overflowed:

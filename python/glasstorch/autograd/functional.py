@@ -165,7 +165,7 @@ def hessian(
     vectorize: bool = False,
     outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
-    """For each pair of inputs, the second derivatives of a function with one number for a result."""
+    """For each pair of inputs, the second derivatives of a function that gives one number."""
     _check_strategy(vectorize, outer_jacobian_strategy)
     call = _Evaluation(func, inputs, create_graph, strict)
     return _nested_like(inputs, [call.deliver(inputs, call.blocks(g)) for g in call.gradient()])

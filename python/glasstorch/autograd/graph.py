@@ -63,7 +63,7 @@ class Node(_C.NodeBase):
 
     @property
     def next_functions(self) -> tuple[tuple["Node | None", int], ...]:
-        """For each input, the node that its gradient goes to, and as which of that node's results."""
+        """For each input, the node that its gradient goes to, and which result of that it is."""
         return _C._node_edges(self)
 
     @property
@@ -79,7 +79,7 @@ class Node(_C.NodeBase):
         return _add_hook(self._hooks("before"), fn)
 
     def register_hook(self, fn: _Hook) -> RemovableHandle:
-        """Calls `fn(grad_inputs, grad_outputs)` after this node. It may return other grad_inputs."""
+        """Calls `fn(grad_inputs, grad_outputs)` after this node. It may replace the first."""
         return _add_hook(self._hooks("after"), fn)
 
     def _hooks(self, key: str | int) -> dict[int, _Hook]:

@@ -9,7 +9,7 @@ _ids = itertools.count()
 
 
 class RemovableHandle:
-    """Removes a hook from the dictionaries that hold it under `id`. As a context, it does so at the end."""
+    """Removes the hook held under `id` from its dictionaries. As a context, it does so on exit."""
 
     def __init__(self, hooks_dict: Any, *, extra_dict: Any = None) -> None:
         extras = extra_dict if isinstance(extra_dict, list) else [extra_dict]
