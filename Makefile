@@ -22,8 +22,9 @@ debug:
 demo: build
 	$(BIN)/glasstorch run examples/digits.py
 
+# PyTorch's threads are told not to spin, since the test processes share the cores.
 test: build .venv/test.done
-	$(BIN)/python -m pytest -q -n $(JOBS) --dist loadfile
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n $(JOBS) --dist loadfile
 
 test-long: build .venv/test.done
 	PROGRAMS=100000 STEPS=100000 $(BIN)/python -m pytest -q -n $(JOBS) \

@@ -122,6 +122,7 @@ void bind_tensor(nb::module_& module) {
 
   module.def("_set_tensor_class", [scope = module.ptr()](nb::handle cls) {
     tensor_type = as_tensor_class(cls.inc_ref());
+    tensor_type->tp_dealloc = deallocate_object;  // it adds no fields, so spare it the generic way
     nb::setattr(scope, "Tensor", cls);
   });
   module.def("_make_subclass", [](nb::handle cls, const Tensor& data, bool requires_grad) {

@@ -141,7 +141,10 @@ class Fields:
         hint = "; quote it if it holds a comma"
         require(isinstance(value, str) and value, place, f"'{key}' needs one value{hint}")
         require(not choices or value in choices, place, f"'{key}' must be one of {choices}")
-        return Text(" ".join(value.split()), place)
+        # A folded value starts on the line after its key.
+        is_folded = getattr(self.nodes[key], "style", None) in (">", "|")
+        line = self.nodes[key].start_mark.line + 1 + is_folded
+        return Text(" ".join(value.split()), Place(place.file, line if key == "op" else place.line))
 
     def words(self, key: str, choices: tuple[str, ...] = ()) -> list[str]:
         if key not in self:
@@ -300,5 +303,6 @@ def read_family(path: Path, project: Path) -> list[Entry]:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise EntryError(Place(file, line), f"this is not YAML: {error.problem}") from None
-    require(isinstance(root, yaml.SequenceNode), Place(file, 1), "expected a list of entries")
+    if not isinstance(root, yaml.SequenceNode):
+        raise EntryError(Place(file, 1), "expected a list of entries")
     return [read_entry(Fields(node, file)) for node in root.value]

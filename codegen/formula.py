@@ -160,7 +160,7 @@ TENSOR_OPS = Target(
 
 
 class Printer:
-    """Prints a formula as C++. Each part of it is either a number or a mask, as its use requires."""
+    """Prints a formula as C++. Each part is a number or a mask, as its use requires."""
 
     def __init__(self, target: Target, masks: Collection[str], *, bitwise: bool = False) -> None:
         self.target = target
@@ -190,9 +190,10 @@ class Printer:
             return expression.name, is_mask
 
         function, arguments = expression.function, expression.arguments
-        if expression.name.startswith("bitwise_"):
-            if not self.bitwise or any(self.print(argument)[1] for argument in arguments):
-                function = OPERATORS[expression.name.replace("bitwise_", "logical_")]
+        if expression.name.startswith("bitwise_") and (
+            not self.bitwise or any(self.print(argument)[1] for argument in arguments)
+        ):
+            function = OPERATORS[expression.name.replace("bitwise_", "logical_")]
         if expression.name == "select":
             texts = [self.mask(arguments[0]), *map(self.number, arguments[1:])]
         else:

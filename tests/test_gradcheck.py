@@ -5,10 +5,12 @@ this takes the cases whose floating inputs are all random and all float64.
 """
 
 import json
+import math
 from pathlib import Path
 
+import torch
+
 import glasstorch
-from glasstorch.autograd import gradcheck, gradgradcheck
 from oracle import FLOATS, Run, T, flatten, is_tensor
 from test_ops import CASES
 
@@ -29,6 +31,7 @@ def suits_finite_differences(case):
     )
     return (
         is_smooth
+        and all(math.prod(spec.shape) <= LARGEST_INPUT for spec in specs_of(case))
         and case.order > 0
         and case.values
         and not case.raises
@@ -36,36 +39,36 @@ def suits_finite_differences(case):
     )
 
 
-def check(case):
-    inputs = Run(case, glasstorch, "float64", "contiguous").inputs
+def passes(case, framework):
+    inputs = Run(case, framework, "float64", "contiguous").inputs
     for spec, tensor in zip(specs_of(case), inputs, strict=True):
         tensor.requires_grad_(spec.grad and tensor.is_floating_point())
 
     def function(*tensors):
         copies = [tensor.clone() for tensor in tensors]  # the op may write to them
-        results = Run(case, glasstorch, "float64", "contiguous", tensors=copies)().results
+        results = Run(case, framework, "float64", "contiguous", tensors=copies)().results
         return tuple(out for out in results if is_tensor(out) and out.requires_grad)
 
-    if any(tensor.numel() > LARGEST_INPUT for tensor in inputs):
-        return
     outputs = function(*inputs)
-    if outputs and all(out.dtype == glasstorch.float64 for out in outputs):
-        gradcheck(function, inputs, fast_mode=True)
-        gradgradcheck(function, inputs, fast_mode=True)
+    if not outputs or any(out.dtype != framework.float64 for out in outputs):
+        return True
+    checks = framework.autograd.gradcheck, framework.autograd.gradgradcheck
+    return all(check(function, inputs, fast_mode=True, raise_exception=False) for check in checks)
 
 
 def test_every_differentiable_op():
-    failures = []
-    glasstorch._C._note_ops(True)
-    for case in (parameters.values[0] for parameters in CASES):
-        try:
-            if suits_finite_differences(case):
-                check(case)
-        except RuntimeError as error:
-            failures.append(f"{case.name}: {str(error)[:200]}")
-    glasstorch._C._note_ops(False)
-    assert not failures, "\n".join(failures)
+    cases = [parameters.values[0] for parameters in CASES]
+    reached = set()
+    for case in filter(suits_finite_differences, cases):
+        glasstorch._C._note_ops(True)
+        is_right = passes(case, glasstorch)
+        glasstorch._C._note_ops(False)
+        if is_right:
+            reached.update(glasstorch._C._noted_ops())
+        else:
+            # Some gradients are no derivative, by definition: an embedding's padding row gets none.
+            assert not passes(case, torch), case.name
 
     index = json.loads((Path(glasstorch._C.__file__).parent / "_op_index.json").read_text())
     differentiable = {name for name, entry in index.items() if entry["node"]}
-    assert sorted(differentiable - set(glasstorch._C._noted_ops())) == []
+    assert sorted(differentiable - reached) == []

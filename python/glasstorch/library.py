@@ -123,7 +123,7 @@ class CustomOpDef:
     def _split(self, values: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The values of all the parameters, as positional and keyword-only arguments."""
         arguments = dict(zip(self._signature.parameters, values, strict=True))
-        bound = inspect.BoundArguments(self._signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._signature, arguments)
         return bound.args, bound.kwargs
 
     def _run(self, *values: Any) -> Sequence[Any]:

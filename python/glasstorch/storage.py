@@ -112,7 +112,8 @@ def window(
     if isinstance(source, Tensor):
         if size is None:
             return source
-        source, offset = storage_of(source), offset + source.storage_offset()
+        offset += source.storage_offset()
+        source = storage_of(source)
     size = (source.nbytes() // like.element_size(),) if size is None else size
     stride = stride or _C.empty(size, device="meta").stride()
     span = storage_of(_C.empty_strided(size, stride, dtype=like.dtype, device="meta")).nbytes()

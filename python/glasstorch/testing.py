@@ -65,7 +65,7 @@ def _describe_mismatch(
     ):
         errors = errors.where(far, 0).reshape(-1)
         worst = int(errors.argmax())
-        index = _C.arange(far.numel()).view(far.shape).eq(worst).nonzero()[0].tolist()
+        index = _C.argwhere(_C.arange(far.numel()).view(far.shape) == worst)[0].tolist()
         where = f"at index {tuple(index)} (up to {allowed} allowed)"
         lines.append(f"Greatest {kind} difference: {errors[worst].item()} {where}")
     return "\n".join(lines)
@@ -97,7 +97,7 @@ def assert_close(
         if first is None or second is None:
             return None if first is second else f"{first} is not {second}"
         a, b = _as_tensors(first, second, allow_subclasses)
-        facts = {"shape": (a.shape, b.shape)}
+        facts: dict[str, tuple[Any, Any]] = {"shape": (a.shape, b.shape)}
         facts |= {"stride()": (a.stride(), b.stride())} if check_stride else {}
         checked = {
             "device": check_device,

@@ -148,7 +148,44 @@ class PointwiseRun {
   alignas(vector_bytes) char constants_[max_pointwise_inputs][vector_bytes];
 };
 
+// For a small op, planning costs more than the loop. This runs one whose tensors are all float32,
+// contiguous and of the result's size, and says whether it did.
+bool run_small(const Pointwise& op, Arguments inputs, const Tensor& result) {
+  constexpr int64_t lanes = vector_bytes / sizeof(float);
+  const int64_t count = result.numel();
+  const auto is_flat = [&](const Tensor& tensor) {
+    return tensor.dtype() == DType::Float32 && tensor.is_contiguous() && tensor.numel() == count;
+  };
+  if (count > elements_per_grain || !is_flat(result)) return false;
+  alignas(vector_bytes) float vectors[max_pointwise_inputs + 1][lanes];
+  LoopOperands operands;
+  for (int64_t k = 0; k < inputs.size(); ++k) {
+    const bool is_tensor = inputs[k].is_tensor();
+    if (is_tensor && !is_flat(inputs[k].tensor())) return false;
+    if (!is_tensor) std::fill_n(vectors[k], lanes, inputs[k].scalar().to<float>());
+    operands.inputs[k] = is_tensor ? inputs[k].tensor().data<float>() : vectors[k];
+    operands.index_masks[k] = is_tensor ? -1 : 0;
+  }
+  const InnerLoop loop = op.find_loop(DType::Float32);
+  const int64_t whole = count & -lanes;
+  operands.result = result.data<float>();
+  if (whole > 0) loop(operands, whole);
+  if (whole == count) return true;
+
+  for (int64_t k = 0; k < inputs.size(); ++k) {
+    if (!inputs[k].is_tensor()) continue;
+    std::fill_n(vectors[k], lanes, 1.0F);
+    std::copy_n(inputs[k].tensor().data<float>() + whole, count - whole, vectors[k]);
+    operands.inputs[k] = vectors[k];
+  }
+  operands.result = vectors[max_pointwise_inputs];
+  loop(operands, lanes);
+  std::copy_n(vectors[max_pointwise_inputs], count - whole, result.data<float>() + whole);
+  return true;
+}
+
 void run_pointwise(const Pointwise& op, Arguments inputs, DType common, const Tensor& result) {
+  if (common == DType::Float32 && run_small(op, inputs, result)) return;
   PointwiseRun(op, inputs, common, result).run(result);
 }
 

@@ -43,6 +43,28 @@ DType common_dtype(const Op& op, Arguments inputs) {
   return common;
 }
 
+// Most calls are on floating tensors of one dtype and one contiguous layout, and real numbers.
+// Their result is like any of those tensors. Returns one, or null if the call needs the full rules.
+const Tensor* model_for_result(const Op& op, Arguments inputs) {
+  const Tensor* model = nullptr;
+  for (int64_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].is_tensor()) continue;
+    const Tensor& operand = inputs[i].tensor();
+    if (op.parameters[i].type == Type::Mask) return nullptr;
+    if (model == nullptr) {
+      model = &operand;
+    } else if (operand.dtype() != model->dtype() || operand.sizes() != model->sizes() ||
+               operand.strides() != model->strides()) {
+      return nullptr;
+    }
+  }
+  if (model == nullptr || !model->is_contiguous() || !is_floating(model->dtype())) return nullptr;
+  for (const int64_t size : model->sizes()) {
+    if (size < 2) return nullptr;  // its stride may be anything, and the result's may not
+  }
+  return op.entry.pointwise->accepts != Accepts::Integers ? model : nullptr;
+}
+
 // The result's dimensions lie in memory in the order that the operands' do.
 Dims result_strides(IntList sizes, Span<const Tensor*> operands, bool has_number) {
   const auto all = [&](const auto& holds) {
@@ -82,6 +104,10 @@ Dims result_strides(IntList sizes, Span<const Tensor*> operands, bool has_number
 }  // namespace
 
 PointwisePlan plan_pointwise(const Op& op, Arguments inputs, const Tensor& target) {
+  if (const Tensor* model = model_for_result(op, inputs)) {
+    const DType dtype = op.entry.pointwise->gives_bool ? DType::Bool : model->dtype();
+    return {model->dtype(), TensorSpec(model->sizes(), dtype, model->strides())};
+  }
   PointwisePlan plan{common_dtype(op, inputs), {}};
   TensorSpec& result = plan.result;
   result.present = true;

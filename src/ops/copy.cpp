@@ -1,6 +1,7 @@
 // Shape rules of copies and conversions.
 #include "generated/copy.h"
 
+#include "core/modes.h"
 #include "dispatch/writes.h"
 
 namespace glass::shape {
@@ -43,6 +44,7 @@ Tensor to(const Tensor& input, std::optional<Device> device, std::optional<DType
   const bool has_format = format == MemoryFormat::Preserve || input.suggested_format() == format;
   if (!copy && new_device == input.device() && new_dtype == input.dtype() && has_format)
     return input;
+  const GradMode grad_mode(modes().grad_enabled && is_differentiable(new_dtype));
   return ops::_to_copy(input, new_dtype, new_device, format);
 }
 

@@ -38,7 +38,8 @@ torch.einsum('ij,kj->ki', a, b); torch.outer(a[0], b[1])
 torch.cat([a, x[None]]); torch.stack([a, b], 1); a[[2, 0]]
 a[:, 1::2].reshape(-1); a.flip(0); a.roll(1)
 a.tril(); a.repeat(2, 1); torch.where(x > 1, a, 1j); a.masked_fill(x > 1, 2j)
-a.unfold(1, 2, 1); a.to(torch.complex64).to(a.dtype).detach(); x.to(a.dtype); a.bool(); torch.ones_like(a) * x
+a.unfold(1, 2, 1); a.to(torch.complex64).to(a.dtype).detach(); x.to(a.dtype)
+a.bool(); torch.ones_like(a) * x
 """
 
 

@@ -55,9 +55,11 @@ class _Mode:
 class _FixedGradMode(_Mode):
     _enabled: bool
 
-    def __new__(cls, orig_func: Any = None) -> Any:
+    def __new__(cls, orig_func: Any = None) -> Self:
         context = super().__new__(cls)
-        return context if orig_func is None else context(orig_func)  # `@no_grad`, without a call
+        if orig_func is None:
+            return context
+        return cast(Self, context(orig_func))  # `@no_grad`, without a call
 
     def __enter__(self) -> None:
         self.prev = _C._set_grad_enabled(self._enabled)
