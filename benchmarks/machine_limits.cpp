@@ -78,7 +78,9 @@ double best_seconds(int threads, int tries, const Work& work) {
 }  // namespace
 
 int main(int argument_count, char** arguments) {
-  const int threads = argument_count > 1 ? std::max(std::atoi(arguments[1]), 1) : 1;
+  const int threads = argument_count > 1
+                          ? std::max(static_cast<int>(std::strtol(arguments[1], nullptr, 10)), 1)
+                          : 1;
   const double flops = 2.0 * lanes * chains * multiply_add_rounds * threads;
   const double compute_seconds = best_seconds(threads, 15, [](int) { multiply_and_add(); });
 

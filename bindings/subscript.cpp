@@ -14,8 +14,8 @@ using IndexItems = SmallVector<IndexItem, 6>;
 
 // A sequence of bools or bytes is a mask. Any other holds positions.
 Tensor index_from_sequence(PyObject* sequence) {
-  const Tensor index = is_numpy_array(sequence) ? ops::clone(tensor_from_numpy(sequence))
-                                                : tensor_from_data(sequence, std::nullopt);
+  Tensor index = is_numpy_array(sequence) ? ops::clone(tensor_from_numpy(sequence))
+                                          : tensor_from_data(sequence, std::nullopt);
   if (index.dtype() == DType::Bool || index.dtype() == DType::UInt8) return index;
   return ops::to(index, DType::Int64);
 }

@@ -150,7 +150,9 @@ def test_memory_stays_flat_over_a_long_run():
         model.register_full_backward_hook(lambda *arguments: None)
         optimizer = torch.optim.Adam(model.parameters())
         def resident_kilobytes_after(steps):
-            for _ in range(steps):
+            for step in range(steps):
+                if step % 500 == 0:
+                    gc.collect()  # or the size would follow the collector's own schedule
                 hidden = model(torch.randn(4, 8, requires_grad=True)).tanh()
                 hidden.register_hook(lambda grad, kept=hidden: grad)
                 loss = Twice.apply(hidden).square().mean()

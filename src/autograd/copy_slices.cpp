@@ -47,7 +47,7 @@ void CopySlices::apply(Tensors& grads, IntList wanted, Tensors& gradients) {
   write_->apply(window_grads, wanted, gradients);
   if (wanted[0] == 0) return;
   gradients[0].defined() ? ops::copy_(window, gradients[0]) : ops::zero_(window);
-  gradients[0] = whole;
+  gradients[0] = std::move(whole);
 }
 
 }  // namespace glass::autograd

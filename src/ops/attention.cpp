@@ -220,7 +220,7 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
     return ops::to(ops::matmul(dropped(weights, seed, dropout_p), per_head(value)), query.dtype());
   }
 
-  const Tensor output =
+  Tensor output =
       ops::_fused_attention(as_heads(query, batch, heads), as_heads(key, batch, heads_of(key)),
                             as_heads(value, batch, heads_of(key)),
                             mask.defined() && (mask.dim() != 4 || batch.size() != 2)

@@ -150,7 +150,7 @@ Two pool_maxima(int64_t spatial, const Tensor& input, IntList kernel_size, IntLi
   } else if (input.requires_grad() && modes().grad_enabled) {
     index_dtype = position_dtype(images, spacing.size());
   }
-  const Two result = (spatial == 3 ? ops::_max_pool3d : ops::_max_pool)(
+  Two result = (spatial == 3 ? ops::_max_pool3d : ops::_max_pool)(
       images, window.kernel_size, window.stride, window.padding, spacing, ceil_mode, index_dtype);
   if (spatial > 1) return result;
   // PyTorch's result is contiguous when it has no indices to make.
@@ -172,7 +172,7 @@ Tensor adapt_averages(int64_t spatial, const Tensor& input, IntList output_size)
   if (!all_are(output_size, 1)) {
     return (spatial == 3 ? ops::_adaptive_avg_pool3d : ops::_adaptive_avg_pool)(input, output_size);
   }
-  const Tensor mean = ops::mean(input, IntList({-3, -2, -1}).last(spatial), true);
+  Tensor mean = ops::mean(input, IntList({-3, -2, -1}).last(spatial), true);
   if (input.suggested_format() != channels_last_format(spatial)) return mean;
   return ops::as_strided(mean, mean.sizes(), image_strides(mean.sizes(), spatial, true));
 }

@@ -15,6 +15,7 @@ void put(List& into, std::array<Item, Count> items) {
 }
 
 // Marks, for the generator, a tensor of which a gradient needs only the sizes, strides and dtype.
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is given only named tensors
 inline const Tensor& layout(const Tensor& tensor) { return tensor; }
 
 // The operands of a fused pointwise gradient, for its plain form. Numbers become tensors, so that
