@@ -32,7 +32,7 @@ test-long: build .venv/test.done
 
 # Python itself is not instrumented, so the sanitizer's run-time library is loaded ahead of it.
 test-threads: .venv/test.done
-	$(MAKE) build BUILD=build/threads CMAKE_OPTIONS="-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS=-fsanitize=thread"
+	$(MAKE) build BUILD=build/threads CMAKE_OPTIONS=-DCMAKE_CXX_FLAGS=-fsanitize=thread
 	LD_PRELOAD=$$($(CXX) -print-file-name=libtsan.so) TSAN_OPTIONS=halt_on_error=1:die_after_fork=0 \
 	  setarch -R $(BIN)/python -m pytest -q -s tests/test_threads.py; status=$$?; $(MAKE) build && exit $$status
 

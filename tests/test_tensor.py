@@ -221,3 +221,13 @@ def test_subclasses_and_modes_take_over_ops(torch):
     with Doubling():
         doubled = torch.ones(2)
     return type(plain + 1).__name__, type(plain[0]).__name__, type(logged).__name__, seen, doubled
+
+
+@same_as_pytorch
+def test_the_settings_at_the_top_of_a_script(torch):
+    seen = [torch.accelerator.is_available(), torch.accelerator.current_accelerator()]
+    for deterministic, precision in [(True, "high"), (False, "highest")]:
+        torch.use_deterministic_algorithms(deterministic)
+        torch.set_float32_matmul_precision(precision)
+        seen += [torch.are_deterministic_algorithms_enabled(), torch.get_float32_matmul_precision()]
+    return seen, torch.backends.cuda.matmul.allow_tf32, torch.backends.cuda.is_built()

@@ -120,10 +120,8 @@ def test_the_process_exits_under_busy_daemon_threads():
 def test_an_interrupt_stops_a_backward_pass():
     output = run_alone("""
         import signal
-        x = torch.ones(1000, 1000, requires_grad=True)
-        y, identity = x, torch.eye(1000)
-        for _ in range(60):
-            y = y @ identity
+        x = torch.ones(2000, 2000, requires_grad=True)
+        y = torch.stack([x[i] for i in range(2000)])  # each row's gradient is as large as x
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.01)
         try:
