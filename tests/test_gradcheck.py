@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 import glasstorch
-from oracle import FLOATS, Run, T, flatten, is_tensor
+from oracle import FLOATS, Case, Run, T, flatten, is_tensor
 from test_ops import CASES
 
 LARGEST_INPUT = 20_000
@@ -33,7 +33,6 @@ def suits_finite_differences(case):
         is_smooth
         and all(math.prod(spec.shape) <= LARGEST_INPUT for spec in specs_of(case))
         and case.order > 0
-        and case.values
         and not case.raises
         and "float64" in case.dtypes
     )
@@ -58,6 +57,8 @@ def passes(case, framework):
 
 def test_every_differentiable_op():
     cases = [parameters.values[0] for parameters in CASES]
+    # It has no float64 case, because PyTorch rounds its slope to float32.
+    cases.append(Case("nn.functional.hardsigmoid", T(37, low=-4, high=4)))
     reached = set()
     for case in filter(suits_finite_differences, cases):
         glasstorch._C._note_ops(True)
@@ -71,4 +72,5 @@ def test_every_differentiable_op():
 
     index = json.loads((Path(glasstorch._C.__file__).parent / "_op_index.json").read_text())
     differentiable = {name for name, entry in index.items() if entry["node"]}
-    assert sorted(differentiable - reached) == []
+    # As in PyTorch, a draw from `normal` has a gradient of zero by definition.
+    assert sorted(differentiable - reached) == ["normal.means", "normal.stds", "normal.tensors"]

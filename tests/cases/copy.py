@@ -29,7 +29,7 @@ CASES = [
     Case("Tensor.fill_", T(3), T(3), raises=RuntimeError),
     Case("Tensor.zero_", T(3, 37), dtypes=ALL),
     Case("Tensor.resize_", T(3, 4, layout="contiguous"), 2, 5, order=0),
-    Case("Tensor.resize_", T(3), 20, 5, values=False),
+    Case("Tensor.resize_", T(3), 20, 5, values=False, order=0),
     Case("Tensor.resize_", T(3), -1, raises=RuntimeError),
     Case("Tensor.resize_as_", T(3, 4, layout="contiguous"), T(5), order=0),
 ]
