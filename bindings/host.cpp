@@ -94,7 +94,7 @@ void restore_exception() noexcept {
   } catch (const nb::cast_error&) {
     PyErr_SetString(PyExc_TypeError, "an argument has the wrong type");
   } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
+    PyErr_SetString(PyExc_RuntimeError, "out of memory: can't allocate memory");
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_RuntimeError, error.what());
   }

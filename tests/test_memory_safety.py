@@ -108,3 +108,10 @@ def test_freed_memory_is_cached_within_a_bound():
     before = torch.empty(1 << 20).data_ptr()
     assert torch.empty(1 << 20).data_ptr() == before
     assert 0 < peak < sum(range(1, 200, 3)) << 19
+
+
+@pytest.mark.parametrize("split", [torch.chunk, torch.tensor_split])
+@pytest.mark.parametrize("count", [2**50, 2**62, 2**63 - 1])
+def test_a_list_too_long_for_memory_is_refused(split, count):
+    with pytest.raises(RuntimeError, match="out of memory"):
+        split(torch.empty(0), count)

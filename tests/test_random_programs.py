@@ -92,6 +92,8 @@ def run_program(torch, starts, steps):
         tensors.append(tensor if role != "result" else tensor * 1)
     for source, a, b, d, e, n in steps:
         a, b = (tensors[-1 - index % len(tensors)] for index in (a, b))
+        # PyTorch takes a view for a leaf until it is asked for the history its base gained.
+        attempt(lambda a=a: a.grad_fn)
         names = {"torch": torch, "a": a, "b": b, "d": d, "e": e, "n": n}
         result = attempt(lambda source=source, names=names: eval(source, names))
         failures.append(result if isinstance(result, str) else None)

@@ -81,6 +81,7 @@ class SmallVector {
   }
 
   [[gnu::noinline]] void grow(int64_t capacity) {
+    if (static_cast<std::size_t>(capacity) > PTRDIFF_MAX / element_bytes) throw std::bad_alloc();
     T* larger = static_cast<T*>(::operator new(capacity * element_bytes));
     move_elements_to(larger);
     if (data_ != inline_data()) ::operator delete(data_);
