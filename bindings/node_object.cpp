@@ -159,7 +159,6 @@ void bind_nodes(nb::module_& module) {
   module.attr("NodeBase") = type;
 
   module.def("_node_name", [](nb::handle self) { return node_of(self).name(); });
-  module.def("_node_line", [](nb::handle self) { return host.describe_line(node_of(self).line); });
   module.def("_node_sequence", [](nb::handle self) { return node_of(self).sequence; });
   module.def("_node_edges", next_functions);
   module.def("_node_saved_values", saved_values);

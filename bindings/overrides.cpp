@@ -60,8 +60,6 @@ nb::object call_override(nb::handle function, Span<PyObject*> arguments, PyObjec
 
 void bind_overrides(nb::module_& module) {
   method_name = PyUnicode_InternFromString("__torch_function__");
-  module.def("_set_subclasses_enabled",
-             [](bool enabled) { return std::exchange(state.subclasses_enabled, enabled); });
   module.def("_subclasses_enabled", [] { return state.subclasses_enabled; });
   module.def("_set_mode_active", [](bool active) {
     threads_with_mode += static_cast<int>(active) - static_cast<int>(state.mode_is_active);
