@@ -67,10 +67,12 @@ class Lines {
 };
 
 Lines* lines = nullptr;
+nb::handle linalg_error;
 
 void set_error(const Error& error) {
   PyObject* const types[] = {PyExc_RuntimeError, PyExc_ValueError,          PyExc_IndexError,
-                             PyExc_TypeError,    PyExc_NotImplementedError, PyExc_OverflowError};
+                             PyExc_TypeError,    PyExc_NotImplementedError, PyExc_OverflowError,
+                             linalg_error.ptr()};
   PyErr_Format(types[static_cast<int>(error.kind())], "%s", error.what());
 }
 
@@ -102,6 +104,7 @@ void restore_exception() noexcept {
 
 void install_host() {
   lines = new Lines;
+  linalg_error = import_from("glasstorch._types", "LinAlgError");
   nb::register_exception_translator([](const std::exception_ptr& pointer, void* /*payload*/) {
     try {
       std::rethrow_exception(pointer);
@@ -135,6 +138,11 @@ void install_host() {
   host.check_interrupt = [] {
     const WithGil gil;
     if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+  };
+  host.find_routine = [](const char* library, const char* name) {
+    const WithGil gil;
+    const nb::object capsule = nb::module_::import_(library).attr("__pyx_capi__")[name];
+    return PyCapsule_GetPointer(capsule.ptr(), PyCapsule_GetName(capsule.ptr()));
   };
 }
 

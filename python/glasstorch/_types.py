@@ -123,6 +123,12 @@ class device:
         _C._set_default_device(self._outer.pop())
 
 
+class LinAlgError(RuntimeError):
+    """A matrix lacks what its factorisation needs, or the factorisation did not converge."""
+
+    __module__ = "glasstorch.linalg"
+
+
 def refuse_accelerator(name: str) -> NoReturn:
     """Raises what PyTorch's CPU build raises for a device that it was built without."""
     error = AssertionError if name == "cuda" else RuntimeError

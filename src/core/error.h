@@ -12,7 +12,7 @@
 namespace glass {
 
 // The Python exception that an Error becomes.
-enum class ErrorKind : uint8_t { Runtime, Value, Index, Type, NotImplemented, Overflow };
+enum class ErrorKind : uint8_t { Runtime, Value, Index, Type, NotImplemented, Overflow, LinAlg };
 
 class Error : public std::exception {
  public:

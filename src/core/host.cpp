@@ -3,6 +3,8 @@
 
 #include <cstdio>
 
+#include "core/error.h"
+
 namespace glass {
 
 Host host = {
@@ -15,6 +17,9 @@ Host host = {
     .describe_line = [](LineId) -> std::string { return "an unknown line"; },
     .warn = [](const std::string& text) { std::fprintf(stderr, "warning: %s\n", text.c_str()); },
     .check_interrupt = [] {},
+    .find_routine = [](const char* library, const char* name) -> void* {
+      fail(ErrorKind::NotImplemented, "{} comes from {}, which needs Python", name, library);
+    },
 };
 
 }  // namespace glass

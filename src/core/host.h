@@ -29,6 +29,10 @@ struct Host {
   void (*warn)(const std::string& message);
   // Throws if the user has asked the program to stop.
   void (*check_interrupt)();
+
+  // The address of a C function that one of SciPy's Cython modules exports, such as "dgetrf" in
+  // "scipy.linalg.cython_lapack". It throws if there is none.
+  void* (*find_routine)(const char* library, const char* name);
 };
 
 extern Host host;

@@ -1,0 +1,3 @@
+"""The older spellings of linear algebra."""
+
+__all__: list[str] = []

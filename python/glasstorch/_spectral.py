@@ -1,0 +1,3 @@
+"""Short-time transforms."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Margin losses."""
+
+__all__: list[str] = []

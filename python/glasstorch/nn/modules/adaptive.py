@@ -1,0 +1,3 @@
+"""Adaptive softmax."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Channel shuffling."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Sliding blocks."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Single steps of the recurrent layers."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Layers that resample."""
+
+__all__: list[str] = []
