@@ -36,11 +36,20 @@ def set_rng_state(new_state: Tensor) -> None:
     default_generator.set_state(new_state)
 
 
+def thread_safe_generator() -> Generator | None:
+    """The generator that data-loading code should pass to random ops.
+
+    It is None, which stands for the default one: workers are processes, and each has its own.
+    """
+    return None
+
+
 @contextmanager
 def fork_rng(
     devices: Iterable[object] | None = None,
     enabled: bool = True,
-    *,
+    _caller: str = "fork_rng",
+    _devices_kw: str = "devices",
     device_type: str | None = None,
 ) -> Iterator[None]:
     """Put the default generator back as it was when the block ends."""
@@ -49,7 +58,7 @@ def fork_rng(
         return
     others = [device for device in devices or () if str(device) != "cpu"]
     if others and device_type != "cpu":
-        raise RuntimeError(f"fork_rng: only the CPU has a generator, but devices names {others}")
+        raise RuntimeError(f"{_caller}: only the CPU has a generator, but {_devices_kw} names {others}")
     state = get_rng_state()
     try:
         yield

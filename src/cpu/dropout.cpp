@@ -5,6 +5,8 @@
 
 #include "core/parallel.h"
 #include "cpu/copy.h"
+#include "cpu/fill_in_order.h"
+#include "cpu/random.h"
 #include "cpu/vectorized/dropout.h"
 
 namespace glass::cpu {
@@ -42,6 +44,15 @@ void keyed_dropout(const Tensor& result, const Tensor& input, const Tensor& key,
       }
     });
   });
+}
+
+void rrelu_slopes(const Tensor& result, const Tensor& input, double lower, double upper,
+                  Generator* generator) {
+  const Tensor values = contiguous(input, DType::Float64);
+  const double* value = values.data<double>();
+  const Generator::Lock stream(generator);
+  fill_one_by_one<double>(
+      result, [&] { return *value++ <= 0 ? lower + unit_double(*stream) * (upper - lower) : 1; });
 }
 
 }  // namespace glass::cpu

@@ -51,14 +51,6 @@ T one_if_below(T unit, T chance) {
   return T{0.5} - std::copysign(T{0.5}, unit - chance);
 }
 
-double standard_normal(RandomStream& stream) {
-  if (stream.spare_normal) return *std::exchange(stream.spare_normal, std::nullopt);
-  const double angle = 2 * std::numbers::pi * unit_double(stream);
-  const double radius = std::sqrt(-2 * std::log1p(-unit_double(stream)));
-  stream.spare_normal = radius * std::sin(angle);
-  return radius * std::cos(angle);
-}
-
 // Draws `drawn` numbers, and makes whole blocks of them normal. If that leaves a tail, the last
 // block's worth of `values` is drawn afresh.
 template <class T>
@@ -134,6 +126,14 @@ void unit_doubles(RandomStream& stream, double* target, int64_t count) {
       target[start + i] = static_cast<double>(bits) * 0x1p-53;
     }
   }
+}
+
+double standard_normal(RandomStream& stream) {
+  if (stream.spare_normal) return *std::exchange(stream.spare_normal, std::nullopt);
+  const double angle = 2 * std::numbers::pi * unit_double(stream);
+  const double radius = std::sqrt(-2 * std::log1p(-unit_double(stream)));
+  stream.spare_normal = radius * std::sin(angle);
+  return radius * std::cos(angle);
 }
 
 void uniform(const Tensor& input, double from, double to, Generator* generator) {

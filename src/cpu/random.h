@@ -3,6 +3,7 @@
 
 #include "core/dtype.h"
 #include "core/generator.h"
+#include "cpu/copy.h"
 
 namespace glass::cpu {
 
@@ -12,6 +13,15 @@ inline double unit_double(RandomStream& stream) {
 }
 // The same as `count` calls of unit_double, but faster.
 void unit_doubles(RandomStream& stream, double* target, int64_t count);
+
+double standard_normal(RandomStream& stream);
+
+// A fresh contiguous float64 copy of `parameter`, broadcast to the shape of `result`.
+inline Tensor doubles_like(const Tensor& result, const Tensor& parameter) {
+  Tensor copy = Tensor::empty(result.sizes(), DType::Float64);
+  copy_elements(copy, parameter);
+  return copy;
+}
 
 // The value that a floating dtype would store.
 inline double rounded_to(DType dtype, double value) {

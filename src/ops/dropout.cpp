@@ -1,4 +1,4 @@
-// The kinds of dropout.
+// The kinds of dropout, and rrelu.
 //
 // Note [A mask made from a key]
 // Plain dropout takes one 64-bit key from the generator. Whether an element is kept is a hash of
@@ -9,6 +9,8 @@
 
 #include <cmath>
 
+#include "generated/activation.h"
+#include "generated/copy.h"
 #include "generated/factories.h"
 #include "generated/random.h"
 #include "ops/operators.h"
@@ -54,6 +56,12 @@ TensorSpec keyed_dropout(const Tensor& input, const Tensor& key, double p, IntLi
   return {input.sizes(), input.dtype(), strides};
 }
 
+TensorSpec rrelu_slopes(const Tensor& input, double /*lower*/, double /*upper*/,
+                        Generator* /*generator*/) {
+  if (!is_floating(input.dtype())) fail_unsupported(input.dtype());
+  return {input.sizes(), input.dtype()};
+}
+
 }  // namespace shape
 
 namespace composite {
@@ -79,6 +87,24 @@ Tensor alpha_dropout(const Tensor& input, double p, bool train) {
 Tensor feature_alpha_dropout(const Tensor& input, double p, bool train) {
   if (!drops_any(input, p, train)) return input;
   return p == 1 ? input * 0.0 : alpha_dropout_with(input, empty_per_channel(input), p);
+}
+
+std::array<Tensor, 2> native_dropout(const Tensor& input, double p, std::optional<bool> train) {
+  if (!train.value_or(true)) return {ops::clone(input), ops::ones_like(input, DType::Bool)};
+  check(is_floating(input.dtype()), "needs a floating input, not {}", input.dtype());
+  const Tensor mask = ops::bernoulli_(ops::empty_like(input, DType::Bool), 1 - p);
+  return {masked_and_scaled(input, mask, p == 1 ? 0 : 1 / (1 - p)), mask};
+}
+
+Tensor masked_and_scaled(const Tensor& grad_output, const Tensor& mask, double scale) {
+  return grad_output * mask * scale;
+}
+
+Tensor rrelu(const Tensor& input, double lower, double upper, bool training, Generator* generator) {
+  check(lower <= upper, "the lower bound {} should be less than or equal to the upper bound {}",
+        lower, upper);
+  if (!training) return ops::leaky_relu(input, (lower + upper) / 2);
+  return ops::_rrelu_slopes(input, lower, upper, generator) * input;
 }
 
 }  // namespace composite

@@ -74,6 +74,10 @@ def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
         return tensor.fill_(val)
 
 
+def _no_grad_zero_(tensor: Tensor) -> Tensor:
+    return _no_grad_fill_(tensor, 0)
+
+
 def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
@@ -88,21 +92,15 @@ def normal_(
     return _no_grad_normal_(tensor, mean, std, generator)
 
 
-def trunc_normal_(
-    tensor: Tensor,
-    mean: float = 0.0,
-    std: float = 1.0,
-    a: float = -2.0,
-    b: float = 2.0,
-    generator: Generator | None = None,
+def _no_grad_trunc_normal_(
+    tensor: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None = None
 ) -> Tensor:
-    """Draw from the part of a normal distribution that lies in [a, b], by rejection."""
     if not a <= b:
         raise RuntimeError(f"trunc_normal_: the interval [{a}, {b}] is empty")
     if tensor.is_meta:
         return tensor
     if not a - 2 * std <= mean <= b + 2 * std:
-        warnings.warn("trunc_normal_: mean is more than 2 std from [a, b]", stacklevel=2)
+        warnings.warn("trunc_normal_: mean is more than 2 std from [a, b]", stacklevel=3)
 
     def propose_normal() -> tuple[Tensor, Tensor]:
         values = glasstorch.empty_like(tensor).normal_(mean, std, generator=generator)
@@ -127,6 +125,18 @@ def trunc_normal_(
         return tensor.copy_(result)
 
 
+def trunc_normal_(
+    tensor: Tensor,
+    mean: float = 0.0,
+    std: float = 1.0,
+    a: float = -2.0,
+    b: float = 2.0,
+    generator: Generator | None = None,
+) -> Tensor:
+    """Draw from the part of a normal distribution that lies in [a, b], by rejection."""
+    return _no_grad_trunc_normal_(tensor, mean, std, a, b, generator)
+
+
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """Fill with one value."""
     return _no_grad_fill_(tensor, val)
@@ -139,7 +149,7 @@ def ones_(tensor: Tensor) -> Tensor:
 
 def zeros_(tensor: Tensor) -> Tensor:
     """Fill with zeros."""
-    return _no_grad_fill_(tensor, 0)
+    return _no_grad_zero_(tensor)
 
 
 def _check_matrix(name: str, tensor: Tensor) -> None:
