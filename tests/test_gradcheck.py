@@ -73,4 +73,7 @@ def test_every_differentiable_op():
     index = json.loads((Path(glasstorch._C.__file__).parent / "_op_index.json").read_text())
     differentiable = {name for name, entry in index.items() if entry["node"]}
     # As in PyTorch, a draw from `normal` has a gradient of zero by definition.
-    assert sorted(differentiable - reached) == ["normal.means", "normal.stds", "normal.tensors"]
+    constant = {"normal.means", "normal.stds", "normal.tensors"}
+    # A gamma draw moves as its quantile does, not as its rejection loop: see test_sampling.py.
+    implicit = {"_sample_dirichlet", "_standard_gamma"}
+    assert differentiable - reached == constant | implicit

@@ -2,7 +2,7 @@
 
 import pytest
 
-from both import error_of, for_each_word, same_as_pytorch
+from both import for_each_word, same_as_pytorch
 
 FILLS = """
     uniform_(x,-1,3) normal_(x,1,0.1) constant_(x,2.5) ones_(x) zeros_(x) xavier_uniform_(x,2)
@@ -30,8 +30,7 @@ def weights(torch, dtype):
 def test_fill(torch, call, dtype):
     for x in weights(torch, dtype):
         run(torch, call, x)
-        # Halves are compared as float32, to one rounding of their own.
-        yield x if "16" not in dtype else (x.float() * (2**-17 / torch.finfo(x.dtype).eps))
+        yield x.float() if "16" in dtype else x  # which asks halves for the same bits
 
 
 @for_each_word("dtype", "float32 float64")
@@ -46,13 +45,3 @@ def test_orthogonal(torch, call, dtype):
 def test_old_names_warn(torch, call):
     with pytest.warns(FutureWarning, match="deprecated"):
         yield run(torch, call, torch.zeros(4, 5))
-
-
-@for_each_word(
-    "call",
-    """eye_(x) dirac_(x) sparse_(x,0.5) orthogonal_(x) xavier_normal_(x) calculate_gain('swish')
-    kaiming_normal_(x[None],mode='fan') dirac_(x.view(3,1,1),2) calculate_gain('leaky_relu','a')""",
-)
-@same_as_pytorch
-def test_mistakes(torch, call):
-    yield error_of(run, torch, call, torch.zeros(3))

@@ -58,7 +58,9 @@ def fork_rng(
         return
     others = [device for device in devices or () if str(device) != "cpu"]
     if others and device_type != "cpu":
-        raise RuntimeError(f"{_caller}: only the CPU has a generator, but {_devices_kw} names {others}")
+        raise RuntimeError(
+            f"{_caller}: only the CPU has a generator, but {_devices_kw} names {others}"
+        )
     state = get_rng_state()
     try:
         yield

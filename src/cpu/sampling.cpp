@@ -138,7 +138,8 @@ GammaDraw draw_gamma(RandomStream& stream, double concentration) {
   if (std::isinf(concentration)) return {concentration};
   const bool is_small = concentration < 1;
   const double log_factor = is_small ? std::log1p(-unit_double(stream)) / concentration : 0;
-  const double centre = (is_small ? concentration + 1 : concentration) - 1.0 / 3;
+  constexpr double third = 1.0F / 3;  // PyTorch's draws show it rounded to float32
+  const double centre = (is_small ? concentration + 1 : concentration) - third;
   const double spread = 1 / (3 * std::sqrt(centre));
   while (true) {
     const double normal = standard_normal(stream);

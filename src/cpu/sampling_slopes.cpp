@@ -2,8 +2,8 @@
 //
 // Note [Differentiating a draw]
 // A draw x is the quantile of some uniform number, so F(x, a) stays fixed as the parameter a moves,
-// and dx/da = -(dF/da) / density (Figurnov, Mohamed and Mnih, 2018). For both distributions F is the
-// density times a series or a continued fraction, so the density cancels, and what is left is
+// and dx/da = -(dF/da) / density (Figurnov, Mohamed and Mnih, 2018). For both distributions F is
+// the density times a series or a continued fraction, so the density cancels, and what is left is
 // differentiated term by term. Huge concentrations would need many terms, and use a limit instead.
 #include <algorithm>
 #include <cmath>
@@ -75,8 +75,8 @@ double slope_of_gamma(double a, double x, double digamma, double tolerance) {
     const double ratio = x / a;
     const double excess = ratio - 1;
     const double first = log_over_excess(excess);
-    const double second = std::abs(excess) < 1e-3 ? (2 - excess) / 12
-                                                  : ((1 - ratio * first) / excess + 0.5) / excess;
+    const double second =
+        std::abs(excess) < 1e-3 ? (2 - excess) / 12 : ((1 - ratio * first) / excess + 0.5) / excess;
     return ratio * (first + second / a);
   }
   double gap = digamma - std::log(x);
