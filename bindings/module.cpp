@@ -1,5 +1,6 @@
 // The extension module glasstorch._C.
 #include "bindings/bindings.h"
+#include "bindings/fft.h"
 #include "cpu/isa.h"
 
 NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
@@ -8,6 +9,7 @@ NB_MODULE(_C, module) {  // NOLINT: the macro's own spelling
   glass::cpu::active_isa();      // a bad GLASSTORCH_ISA fails the import, not some later op
 
   install_host();
+  install_fourier_transform();
   load_value_classes();
   bind_tensor(module);
   bind_ops(module);

@@ -1,0 +1,5 @@
+"""Signal processing."""
+
+from glasstorch.signal import windows
+
+__all__ = ["windows"]
