@@ -31,6 +31,72 @@ bool holds_override(PyObject* object) {
   return false;
 }
 
+// A function written in Python, which overrides see as one call, as they see an op. Looking at the
+// arguments here costs a tenth of what a test at the top of each such function would.
+struct Overridable {
+  PyObject header;
+  vectorcallfunc vectorcall;
+  PyObject* function;
+  PyObject* dict;
+  PyObject* weak_references;
+};
+
+PyObject* call_overridable(PyObject* self, PyObject* const* arguments, size_t flags,
+                           PyObject* keyword_names) {
+  const int64_t keywords = keyword_names != nullptr ? PyTuple_GET_SIZE(keyword_names) : 0;
+  const Span<PyObject*> everything(arguments, PyVectorcall_NARGS(flags) + keywords);
+  if (has_override(everything)) {
+    return guarded([&] { return call_override(self, everything, keyword_names); });
+  }
+  PyObject* function = reinterpret_cast<Overridable*>(self)->function;
+  return PyObject_Vectorcall(function, arguments, flags, keyword_names);
+}
+
+PyTypeObject* make_overridable_type() {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Overridable, vectorcall), READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(Overridable, dict), READONLY, nullptr},
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(Overridable, weak_references), READONLY, nullptr},
+      {},
+  };
+  static PyGetSetDef properties[] = {{"__dict__", PyObject_GenericGetDict}, {}};
+  // A string tells pickle and copy that this is a global, to be found again by name.
+  const PyCFunction reduce = [](PyObject* self, PyObject*) {
+    return PyObject_GetAttrString(self, "__qualname__");
+  };
+  static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS}, {}};
+  const reprfunc represent = [](PyObject* self) {
+    return PyObject_Repr(reinterpret_cast<Overridable*>(self)->function);
+  };
+  const descrgetfunc bind = [](PyObject* self, PyObject* object, PyObject*) {
+    return object == nullptr || object == Py_None ? Py_NewRef(self) : PyMethod_New(self, object);
+  };
+  PyType_Slot slots[] = {
+      {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+      {Py_tp_repr, reinterpret_cast<void*>(represent)},
+      {Py_tp_descr_get, reinterpret_cast<void*>(bind)},
+      {Py_tp_members, members},
+      {Py_tp_getset, properties},
+      {Py_tp_methods, methods},
+      {},
+  };
+  const unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
+                         Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION |
+                         Py_TPFLAGS_METHOD_DESCRIPTOR;
+  PyType_Spec spec = {"glasstorch._C.Overridable", sizeof(Overridable), 0, flags, slots};
+  return reinterpret_cast<PyTypeObject*>(checked(PyType_FromSpec(&spec)).release().ptr());
+}
+
+// Never freed, since the package's own functions are all that it wraps.
+nb::object make_overridable(nb::callable function) {
+  static PyTypeObject* const type = make_overridable_type();
+  const nb::handle object = checked(PyType_GenericAlloc(type, 0)).release();
+  auto* overridable = reinterpret_cast<Overridable*>(object.ptr());
+  overridable->vectorcall = call_overridable;
+  overridable->function = function.release().ptr();
+  return nb::borrow(object);
+}
+
 }  // namespace
 
 bool has_override(Span<PyObject*> arguments) {
@@ -60,6 +126,7 @@ nb::object call_override(nb::handle function, Span<PyObject*> arguments, PyObjec
 
 void bind_overrides(nb::module_& module) {
   method_name = PyUnicode_InternFromString("__torch_function__");
+  module.def("_overridable", make_overridable);
   module.def("_subclasses_enabled", [] { return state.subclasses_enabled; });
   module.def("_set_mode_active", [](bool active) {
     threads_with_mode += static_cast<int>(active) - static_cast<int>(state.mode_is_active);

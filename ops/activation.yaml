@@ -18,6 +18,7 @@
 - op: gelu(Tensor input, *, str approximate="none") -> Tensor
   doc: Weights each element by the chance that a standard normal draw is below it.
   composite: gelu
+  variants: [out]
 
 - op: _gelu(Tensor input) -> Tensor
   doc: The exact form of `gelu`.
@@ -42,6 +43,7 @@
 
 - op: silu(Tensor input) -> Tensor
   doc: Weights each element by its sigmoid.
+  complex: silu
   let: {gate: sigmoid(input)}
   pointwise: input * gate
   dtypes: floats
@@ -120,10 +122,12 @@
   pointwise: input if scaled > threshold else log1p(exp(scaled)) / beta
   dtypes: floats
   gradient: {input: grad if scaled > threshold else grad * sigmoid(scaled)}
+  variants: [out]
 
 - op: log_sigmoid(Tensor input) -> Tensor
   doc: The logarithm of the sigmoid, without underflow.
   composite: log_sigmoid
+  variants: [out]
 
 - op: _log_sigmoid(Tensor input) -> Tensor
   doc: The loop of `log_sigmoid`.
@@ -168,6 +172,7 @@
   pointwise: 0 if abs(input) <= lambd else input - copysign(lambd, input)
   dtypes: floats
   gradient: {input: grad if abs(input) > lambd else 0}
+  variants: [out]
 
 - op: threshold(Tensor input, float threshold, float value) -> Tensor
   doc: Replaces each element that is at most the threshold with `value`.

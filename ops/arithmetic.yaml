@@ -16,7 +16,7 @@
   pointwise: fma(-alpha, other, input)
   integer: input - alpha * other
   dtypes: numbers
-  complex: parts
+  complex: sub
   variants: [function, method, inplace, out]
   aliases: [subtract]
   operators: [__sub__, __isub__]
@@ -27,7 +27,7 @@
   pointwise: fma(-alpha, input, other)
   integer: other - alpha * input
   dtypes: numbers
-  complex: parts
+  complex: rsub
   variants: [function]
   operators: [__rsub__]
   node: RsubBackward1
@@ -38,7 +38,7 @@
   pointwise: input * other
   bool: input & other
   dtypes: all
-  complex: products
+  complex: mul
   variants: [function, method, inplace, out]
   aliases: [multiply]
   operators: [__mul__, __rmul__, __imul__]
@@ -56,6 +56,7 @@
 
 - op: neg(Tensor input) -> Tensor
   doc: Each element with the other sign.
+  check: neg
   pointwise: -input
   dtypes: numbers
   complex: parts
@@ -66,6 +67,7 @@
 
 - op: div.rounding(Operand input, Operand other, *, str? rounding_mode) -> Tensor
   doc: Divides, and rounds the quotient down ("floor"), towards zero ("trunc") or not at all.
+  complex: same
   composite: div
   variants: [function, method, inplace, out]
   aliases: [divide]
@@ -96,6 +98,7 @@
 
 - op: addcmul(Tensor input, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: Adds a scaled product of two tensors.
+  complex: addcmul
   pointwise: input + value * tensor1 * tensor2
   dtypes: numbers
   variants: [function, method, inplace, out]
@@ -103,11 +106,13 @@
 
 - op: addcmul.value_first(Tensor input, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor
   doc: The older spelling, with the scale first.
+  complex: same
   composite: addcmul
   variants: [function, method, inplace]
 
 - op: addcdiv(Tensor input, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor
   doc: Adds a scaled quotient of two tensors.
+  complex: addcdiv
   check: addcdiv
   pointwise: input + value * tensor1 / tensor2
   dtypes: floats
@@ -119,12 +124,14 @@
 
 - op: addcdiv.value_first(Tensor input, Scalar value, Tensor tensor1, Tensor tensor2) -> Tensor
   doc: The older spelling, with the scale first.
+  complex: same
   composite: addcdiv
   variants: [function, method, inplace]
 
 # Starting from the nearer end makes the weights zero and one exact.
 - op: lerp.tensor(Tensor input, Tensor end, Tensor weight) -> Tensor
   doc: Moves each element its own share of the way to `end`.
+  complex: lerp
   check: lerp
   let: {way: end - input}
   pointwise: fma(weight, way, input) if abs(weight) < 0.5 else fma(weight - 1, way, end)
@@ -135,6 +142,7 @@
 
 - op: lerp(Tensor input, Tensor end, Scalar weight) -> Tensor
   doc: Moves each element one share of the way to `end`.
+  complex: lerp
   check: lerp
   let: {way: end - input}
   pointwise: fma(weight, way, input) if abs(weight) < 0.5 else fma(weight - 1, way, end)

@@ -277,6 +277,7 @@
 
 - op: nan_to_num(Tensor input, float? nan=0.0, float? posinf=None, float? neginf=None) -> Tensor
   doc: Replaces NaN and the infinities, by default with zero and the dtype's extremes.
+  complex: nan_to_num
   composite: nan_to_num
   variants: [function, method, inplace, out]
 

@@ -42,7 +42,18 @@
   composite: conj
   complex: same
   variants: [function, method]
-  aliases: [conj_physical]
+
+- op: conj_physical(Tensor input) -> Tensor
+  doc: The same as `conj`, which is never put off here.
+  composite: conj
+  complex: same
+  variants: [function, method, inplace, out]
+
+- op: isreal(Tensor input) -> Tensor
+  doc: Whether each element has no imaginary part.
+  composite: isreal
+  complex: same
+  variants: [function, method]
 
 - op: angle(Tensor input) -> Tensor
   doc: The angle of each element from the positive real axis, in radians.

@@ -67,6 +67,7 @@
 
 - op: float_power(Operand input, Operand exponent) -> Tensor
   doc: Raises each element to a power, in float64.
+  complex: same
   composite: float_power
   variants: [function, method, out]
 
@@ -80,6 +81,7 @@
 
 - op: exp2(Tensor input) -> Tensor
   doc: Two to the power of each element.
+  complex: exp2
   pointwise: exp2(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -87,6 +89,7 @@
 
 - op: expm1(Tensor input) -> Tensor
   doc: The exponential minus one, which is accurate near zero.
+  complex: expm1
   pointwise: expm1(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -94,6 +97,7 @@
 
 - op: ldexp(Tensor input, Tensor other) -> Tensor
   doc: Multiplies each element by two to the power of `other`.
+  complex: ldexp
   pointwise: input * exp2(other)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -109,6 +113,7 @@
 
 - op: log2(Tensor input) -> Tensor
   doc: The logarithm of each element to base two.
+  complex: log2
   pointwise: log2(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -116,6 +121,7 @@
 
 - op: log10(Tensor input) -> Tensor
   doc: The logarithm of each element to base ten.
+  complex: log10
   pointwise: log10(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -123,6 +129,7 @@
 
 - op: log1p(Tensor input) -> Tensor
   doc: The logarithm of one plus each element, which is accurate near zero.
+  complex: log1p
   pointwise: log1p(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -155,6 +162,7 @@
 
 - op: asin(Tensor input) -> Tensor
   doc: The inverse sine of each element.
+  complex: asin
   let: {side: sqrt((1 - input) * (1 + input))}
   pointwise: atan2(input, side)
   dtypes: integers_become_float
@@ -164,6 +172,7 @@
 
 - op: acos(Tensor input) -> Tensor
   doc: The inverse cosine of each element.
+  complex: acos
   let: {side: sqrt((1 - input) * (1 + input))}
   pointwise: atan2(side, input)
   dtypes: integers_become_float
@@ -173,6 +182,7 @@
 
 - op: atan(Tensor input) -> Tensor
   doc: The inverse tangent of each element.
+  complex: atan
   pointwise: atan2(input, 1)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -221,6 +231,7 @@
 
 - op: asinh(Tensor input) -> Tensor
   doc: The inverse hyperbolic sine of each element.
+  complex: asinh
   pointwise: asinh(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -229,6 +240,7 @@
 
 - op: acosh(Tensor input) -> Tensor
   doc: The inverse hyperbolic cosine of each element.
+  complex: acosh
   pointwise: acosh(input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -237,6 +249,7 @@
 
 - op: atanh(Tensor input) -> Tensor
   doc: The inverse hyperbolic tangent of each element.
+  complex: atanh
   pointwise: copysign(0.5 * log1p(2 * abs(input) / (1 - abs(input))), input)
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
@@ -258,3 +271,9 @@
   variants: [function, method, inplace, out]
   gradient: {input: grad * 57.29577951308232}
   node: Rad2DegBackward0
+
+- op: float_power_(Tensor! input, Operand exponent) -> Tensor
+  doc: Raises each element of a float64 or complex128 tensor to a power, in place.
+  composite: float_power_in_place
+  complex: same
+  variants: [method]

@@ -2,6 +2,7 @@
 
 - op: logical_and(Tensor input, Tensor other) -> Tensor
   doc: Whether both elements are nonzero.
+  complex: logical_and
   pointwise: input and other
   bool: input and other
   dtypes: all
@@ -10,6 +11,7 @@
 
 - op: logical_or(Tensor input, Tensor other) -> Tensor
   doc: Whether either element is nonzero.
+  complex: logical_or
   pointwise: input or other
   bool: input or other
   dtypes: all
@@ -18,6 +20,7 @@
 
 - op: logical_xor(Tensor input, Tensor other) -> Tensor
   doc: Whether exactly one of each pair of elements is nonzero.
+  complex: logical_xor
   pointwise: (input != 0) ^ (other != 0)
   bool: input ^ other
   dtypes: all
@@ -26,6 +29,7 @@
 
 - op: logical_not(Tensor input) -> Tensor
   doc: Whether each element is zero.
+  complex: logical_not
   pointwise: not input
   bool: not input
   dtypes: all

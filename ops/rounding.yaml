@@ -159,3 +159,11 @@
   pointwise: abs(trunc_divide(input, 1 if divisor == 0 else divisor) * other)
   dtypes: integers
   variants: [function, method, inplace, out]
+
+- op: frexp(Tensor input) -> (Tensor mantissa, Tensor exponent)
+  doc: Splits each element into a number whose size is from 0.5 up to 1, and a power of two.
+  shape: frexp
+  kernel: frexp
+  widen_half: true
+  variants: [function, method, out]
+  gradient: {input: "div(grad, exp2(to(exponent, DType::Float64)))"}

@@ -5,6 +5,21 @@ from typing import Any
 from glasstorch import _C
 
 
+class _Overloads:
+    """A built-in op. The arguments choose the overload, so each overload's name means the op."""
+
+    def __init__(self, op: Any) -> None:
+        self._op, self.__name__, self.__doc__ = op, op.__name__, op.__doc__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._op(*args, **kwargs)
+
+    def __getattr__(self, overload: str) -> "_Overloads":
+        if overload.startswith("_"):
+            raise AttributeError(overload)
+        return self
+
+
 class _Namespace:
     def __init__(self, name: str) -> None:
         self._name = name
@@ -13,7 +28,8 @@ class _Namespace:
         op = getattr(_C, name, None) if self._name == "aten" else None
         if not isinstance(op, type(_C.add)):
             raise AttributeError(f"there is no op {self._name}::{name}")
-        return op
+        setattr(self, name, _Overloads(op))
+        return getattr(self, name)
 
 
 def __getattr__(name: str) -> _Namespace:

@@ -1,9 +1,10 @@
 // Ops on complex tensors.
 //
 // Note [Complex numbers are pairs]
-// No kernel computes with complex numbers. An op that meets one runs as real ops on views of the
-// real and imaginary parts, above autograd. So there is one set of kernels and no conjugate in any
-// gradient formula, and gradients of every order follow from those of `view_as_real` and `complex`.
+// An op that meets complex numbers runs as real ops on views of the real and imaginary parts, above
+// autograd. So its kernel is built once, its gradient formula has no conjugate, and gradients of
+// every order follow from those of `view_as_real` and `complex`. The exceptions have kernels of
+// their own: ops/complex_functions.yaml, the Fourier transforms and the factorisations.
 // An entry says which rule applies to it; one that says nothing refuses complex arguments.
 #pragma once
 

@@ -7,6 +7,10 @@ namespace glass {
 
 namespace shape {
 
+void neg(const Tensor& input) {
+  check(input.dtype() != DType::Bool, "a bool tensor has no sign; invert a mask with `~`");
+}
+
 void addcdiv(const Tensor& /*input*/, const Tensor& tensor1, const Tensor& tensor2,
              Scalar /*value*/) {
   check(is_floating(tensor1.dtype()) || is_floating(tensor2.dtype()),

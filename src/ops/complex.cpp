@@ -6,6 +6,7 @@
 #include "generated/comparison.h"
 #include "generated/copy.h"
 #include "generated/elementary.h"
+#include "generated/factories.h"
 #include "generated/views.h"
 #include "ops/operators.h"
 
@@ -71,6 +72,11 @@ Tensor imag(const Tensor& input) { return ops::select(ops::view_as_real(input), 
 
 Tensor conj(const Tensor& input) {
   return is_complex(input.dtype()) ? ops::complex(ops::real(input), -ops::imag(input)) : input;
+}
+
+Tensor isreal(const Tensor& input) {
+  return is_complex(input.dtype()) ? ops::eq(ops::imag(input), 0)
+                                   : ops::ones_like(input, DType::Bool);
 }
 
 Tensor angle(const Tensor& input) {

@@ -1,4 +1,5 @@
-// The complex forms of ops that are not linear, in terms of real ops on the parts.
+// The complex forms of ops that are not linear, in terms of real ops on the parts and of
+// ops/complex_functions.yaml.
 // See Note [Complex numbers are pairs].
 #include <cmath>
 #include <numbers>
@@ -7,6 +8,7 @@
 #include "generated/activation.h"
 #include "generated/comparison.h"
 #include "generated/complex.h"
+#include "generated/complex_functions.h"
 #include "generated/copy.h"
 #include "generated/elementary.h"
 #include "generated/factories.h"
@@ -17,12 +19,11 @@
 #include "generated/rounding.h"
 #include "generated/statistics.h"
 #include "generated/views.h"
+#include "ops/complex_functions.h"
 #include "ops/operators.h"
 
 namespace glass::complex_form {
 namespace {
-
-constexpr Scalar imaginary_unit = Scalar::complex(0, 1);
 
 // x + iy
 struct Parts {
@@ -49,10 +50,19 @@ std::array<Tensor, 2> promoted(const Operand& a, const Operand& b) {
 
 Tensor power(const Operand& base, const Operand& exponent) {
   const auto [z, w] = promoted(base, exponent);
-  // The logarithm of zero would make NaN of a power that is plainly 0 or 1.
-  const Tensor is_zero =
-      ops::logical_and(ops::eq(z, 0), ops::logical_or(ops::gt(ops::real(w), 0), ops::eq(w, 0)));
-  return ops::where(is_zero, ops::eq(w, 0), ops::exp(w * ops::log(ops::where(is_zero, 1, z))));
+  return ops::_complex_pow(z, w);
+}
+
+Tensor apply(ComplexFunction function, const Tensor& input) {
+  return ops::_complex_function(input, static_cast<int64_t>(function));
+}
+
+Tensor is_true(const Tensor& input) { return ops::ne(input, 0); }
+
+Tensor interpolated(const Tensor& input, const Tensor& end, const Operand& weight) {
+  check(end.dtype() == input.dtype(), "expected dtype {} for `end` but got {}", input.dtype(),
+        end.dtype());
+  return input + (end - input) * weight;
 }
 
 Tensor scaled_sum(const Tensor& input, const Tensor& product, Scalar beta, Scalar alpha) {
@@ -70,18 +80,36 @@ Tensor add(Operand input, Operand other, Scalar alpha) {
   return ops::complex(left.x + right.x, left.y + right.y);
 }
 
-// Both sides are first scaled by the divisor's larger part, so that its square cannot overflow.
+Tensor sub(Operand input, Operand other, Scalar alpha) {
+  return add(input, -promoted(input, other)[1], alpha);
+}
+
+Tensor rsub(const Tensor& input, Operand other, Scalar alpha) { return sub(other, input, alpha); }
+
+Tensor mul(Operand input, Operand other) {
+  const auto [a, b] = promoted(input, other);
+  return ops::_complex_mul(a, b);
+}
+
 Tensor div(Operand input, Operand other) {
   const auto [a, b] = promoted(input, other);
-  const Parts top(a);
-  const Parts bottom(b);
-  const Tensor scale = ops::detach(ops::maximum(ops::abs(bottom.x), ops::abs(bottom.y)));
-  const Tensor is_zero = ops::eq(scale, 0);
-  const Tensor divisor = ops::where(is_zero, 1, scale);
-  const Tensor c = ops::where(is_zero, 1, bottom.x / divisor);
-  const Tensor d = bottom.y / divisor;
-  const Tensor norm = (c * c + d * d) * scale;
-  return ops::complex((top.x * c + top.y * d) / norm, (top.y * c - top.x * d) / norm);
+  return ops::_complex_div(a, b);
+}
+
+Tensor addcmul(const Tensor& input, const Tensor& tensor1, const Tensor& tensor2, Scalar value) {
+  return input + tensor1 * tensor2 * value;
+}
+
+Tensor addcdiv(const Tensor& input, const Tensor& tensor1, const Tensor& tensor2, Scalar value) {
+  return input + tensor1 / tensor2 * value;
+}
+
+Tensor lerp(const Tensor& input, const Tensor& end, const Tensor& weight) {
+  return interpolated(input, end, weight);
+}
+
+Tensor lerp(const Tensor& input, const Tensor& end, Scalar weight) {
+  return interpolated(input, end, weight);
 }
 
 Tensor reciprocal(const Tensor& input) { return 1 / input; }
@@ -98,15 +126,29 @@ Tensor sgn(const Tensor& input) {
   return input / ops::where(ops::eq(length, 0), INFINITY, length);
 }
 
-Tensor exp(const Tensor& input) { return ops::polar(ops::exp(ops::real(input)), ops::imag(input)); }
+Tensor sqrt(const Tensor& input) { return apply(ComplexFunction::Sqrt, input); }
+Tensor exp(const Tensor& input) { return apply(ComplexFunction::Exp, input); }
+Tensor expm1(const Tensor& input) { return apply(ComplexFunction::Expm1, input); }
+Tensor log(const Tensor& input) { return apply(ComplexFunction::Log, input); }
+Tensor log1p(const Tensor& input) { return apply(ComplexFunction::Log1p, input); }
+Tensor sin(const Tensor& input) { return apply(ComplexFunction::Sin, input); }
+Tensor cos(const Tensor& input) { return apply(ComplexFunction::Cos, input); }
+Tensor tan(const Tensor& input) { return apply(ComplexFunction::Tan, input); }
+Tensor sinh(const Tensor& input) { return apply(ComplexFunction::Sinh, input); }
+Tensor cosh(const Tensor& input) { return apply(ComplexFunction::Cosh, input); }
+Tensor tanh(const Tensor& input) { return apply(ComplexFunction::Tanh, input); }
+Tensor asin(const Tensor& input) { return apply(ComplexFunction::Asin, input); }
+Tensor acos(const Tensor& input) { return apply(ComplexFunction::Acos, input); }
+Tensor atan(const Tensor& input) { return apply(ComplexFunction::Atan, input); }
+Tensor asinh(const Tensor& input) { return apply(ComplexFunction::Asinh, input); }
+Tensor acosh(const Tensor& input) { return apply(ComplexFunction::Acosh, input); }
+Tensor atanh(const Tensor& input) { return apply(ComplexFunction::Atanh, input); }
 
-Tensor log(const Tensor& input) {
-  return ops::complex(ops::log(ops::abs(input)), ops::angle(input));
-}
+Tensor exp2(const Tensor& input) { return power(2, input); }
+Tensor log2(const Tensor& input) { return ops::log(input) * std::numbers::log2e; }
+Tensor log10(const Tensor& input) { return ops::log(input) * std::numbers::log10e; }
 
-Tensor sqrt(const Tensor& input) {
-  return ops::polar(ops::sqrt(ops::abs(input)), ops::angle(input) * 0.5);
-}
+Tensor ldexp(const Tensor& input, const Tensor& other) { return input * ops::exp2(other); }
 
 Tensor rsqrt(const Tensor& input) { return 1 / ops::sqrt(input); }
 
@@ -119,30 +161,28 @@ Tensor pow(const Tensor& input, Scalar exponent) {
 
 Tensor pow(Scalar input, const Tensor& exponent) { return power(input, exponent); }
 
-Tensor sinh(const Tensor& input) {
-  const Parts z(input);
-  return ops::complex(ops::sinh(z.x) * ops::cos(z.y), ops::cosh(z.x) * ops::sin(z.y));
-}
-
-Tensor cosh(const Tensor& input) {
-  const Parts z(input);
-  return ops::complex(ops::cosh(z.x) * ops::cos(z.y), ops::sinh(z.x) * ops::sin(z.y));
-}
-
-// The addition formula stays finite where sinh and cosh overflow.
-Tensor tanh(const Tensor& input) {
-  const Tensor a = ops::tanh(ops::real(input));
-  const Tensor b = ops::tan(ops::imag(input));
-  return ops::complex(a, b) / ops::complex(ops::ones_like(a), a * b);
-}
-
-Tensor sin(const Tensor& input) { return -(ops::sinh(input * imaginary_unit) * imaginary_unit); }
-
-Tensor cos(const Tensor& input) { return ops::cosh(input * imaginary_unit); }
-
-Tensor tan(const Tensor& input) { return -(ops::tanh(input * imaginary_unit) * imaginary_unit); }
-
 Tensor sigmoid(const Tensor& input) { return 1 / (1 + ops::exp(-input)); }
+
+Tensor silu(const Tensor& input) { return input * ops::sigmoid(input); }
+
+Tensor nan_to_num(const Tensor& input, std::optional<double> nan, std::optional<double> posinf,
+                  std::optional<double> neginf) {
+  return ops::view_as_complex(ops::nan_to_num(ops::view_as_real(input), nan, posinf, neginf));
+}
+
+Tensor logical_and(const Tensor& input, const Tensor& other) {
+  return ops::logical_and(is_true(input), is_true(other));
+}
+
+Tensor logical_or(const Tensor& input, const Tensor& other) {
+  return ops::logical_or(is_true(input), is_true(other));
+}
+
+Tensor logical_xor(const Tensor& input, const Tensor& other) {
+  return ops::logical_xor(is_true(input), is_true(other));
+}
+
+Tensor logical_not(const Tensor& input) { return ops::eq(input, 0); }
 
 Tensor eq(const Tensor& input, Operand other) {
   const auto [a, b] = promoted(input, other);

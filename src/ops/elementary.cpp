@@ -18,6 +18,16 @@ void pow(const Tensor& input, Scalar exponent) {
 }  // namespace shape
 
 namespace composite {
+namespace {
+
+DType widest_dtype(Operand a, Operand b) {
+  const auto holds_complex = [](Operand operand) {
+    return operand.is_tensor() ? is_complex(operand.tensor().dtype()) : operand.scalar().is_complex();
+  };
+  return holds_complex(a) || holds_complex(b) ? DType::Complex128 : DType::Float64;
+}
+
+}  // namespace
 
 // This form alone gives a contiguous result whatever the strides of its operand, as PyTorch's does.
 Tensor pow(Scalar input, const Tensor& exponent) {
@@ -31,10 +41,18 @@ Tensor square_in_place(const Tensor& input) { return ops::pow_(input, 2); }
 Tensor float_power(Operand input, Operand exponent) {
   check(input.is_tensor() || exponent.is_tensor(), ErrorKind::Type,
         "the base or the exponent must be a tensor, but both are numbers");
-  const auto widened = [](Operand operand) { return ops::to(operand.tensor(), DType::Float64); };
+  const DType dtype = widest_dtype(input, exponent);
+  const auto widened = [&](Operand operand) { return ops::to(operand.tensor(), dtype); };
   if (!input.is_tensor()) return ops::pow(input.scalar(), widened(exponent));
   if (!exponent.is_tensor()) return ops::pow(widened(input), exponent.scalar());
   return ops::pow(widened(input), widened(exponent));
+}
+
+Tensor float_power_in_place(const Tensor& input, Operand exponent) {
+  const DType dtype = widest_dtype(input, exponent);
+  check(input.dtype() == dtype, "the result is {}, so the tensor cannot be {}", dtype, input.dtype());
+  return exponent.is_tensor() ? ops::pow_(input, ops::to(exponent.tensor(), dtype))
+                              : ops::pow_(input, exponent.scalar());
 }
 
 }  // namespace composite

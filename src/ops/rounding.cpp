@@ -1,4 +1,4 @@
-// The checks of ops/rounding.yaml.
+// The checks and shape rules of ops/rounding.yaml.
 #include "generated/rounding.h"
 
 #include "core/promotion.h"
@@ -13,6 +13,11 @@ void nextafter(const Tensor& input, const Tensor& other) {
   promotion.add(input);
   promotion.add(other);
   if (is_half(promotion.result())) fail_unsupported(promotion.result());
+}
+
+std::array<TensorSpec, 2> frexp(const Tensor& input) {
+  check(is_floating(input.dtype()), "the tensor must be floating, but is {}", input.dtype());
+  return {TensorSpec::like(input), TensorSpec::like(input, DType::Int32)};
 }
 
 }  // namespace shape

@@ -34,3 +34,4 @@ CASES = [
         for name in ["floor_divide", "remainder", "fmod"]
     ),
 ]
+CASES += [Case("frexp", T(3, 37, low=-90, high=90), dtypes=FLOATS, order=2)]

@@ -95,6 +95,7 @@ def _assert_elements(actual, expected, what, exact, elementwise, dtype):
             absolute = max(absolute, relative * _largest(theirs))
         close = np.isclose(ours, theirs, relative, absolute, equal_nan=True)
         if not close.all() and exact is not None and (truth := _attempt(exact)) is not None:
+            close |= ours == elements(truth.to(expected.dtype))  # it may overflow
             truth = elements(truth)
             their_error = np.abs(theirs - truth) if elementwise else _largest(theirs - truth)
             allowed = absolute + SLACK * np.nan_to_num(their_error, posinf=0)

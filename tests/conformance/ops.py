@@ -151,14 +151,14 @@ class Call:
                 arrays = [each.ravel() for each in _arrays(self.observe(framework, seed=seed))]
                 arrays = [each.real + each.imag for each in arrays if each.size]
                 rows.append([_summary(each) for each in arrays])
-            return np.array(rows).reshape(DRAWS, -1).T
+            return np.array(rows).transpose(1, 2, 0)  # by tensor, statistic and seed
 
         for ours, theirs in zip(statistics(glasstorch), statistics(torch), strict=True):
             # An atom of the distribution may round differently in the two, so both are blurred.
-            blur = np.random.default_rng(0).normal(0, 0.02, (2, DRAWS))
-            scale = np.median(np.abs(theirs)) + np.subtract(*np.quantile(theirs, [0.9, 0.1])) + 1e-5
-            test = ks_2samp(ours + blur[0] * scale, theirs + blur[1] * scale, method="asymp")
-            assert test.pvalue > 1e-7, f"the distributions differ, with p = {test.pvalue:.1e}"
+            width = 0.02 * np.quantile(np.abs(theirs), 0.75, axis=1).max() + 1e-6
+            blur = np.random.default_rng(0).normal(0, width, (2, DRAWS))
+            chance = ks_2samp(ours + blur[0], theirs + blur[1], method="asymp", axis=1).pvalue.min()
+            assert chance > 1e-7, f"the distributions differ, with p = {chance:.1e}"
 
 
 def _arrays(seen):

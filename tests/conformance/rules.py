@@ -60,6 +60,23 @@ def _kth_value(framework, result, input, *args, **kwargs):
     return _chosen_values(framework, result, input, *args, dim_position=1, **kwargs)
 
 
+def _sorted(framework, result, input, dim=-1, descending=False, *, stable=False, out=None):
+    if stable:
+        return result
+    return _chosen_values(framework, result, input, dim, dim_position=0)
+
+
+def _sorting_order(framework, indices, input, dim=-1, *args, **kwargs):
+    if kwargs.get("stable") or input.ndim == 0:
+        return indices
+    return _sorted(framework, (input.detach().gather(dim, indices), indices), input, dim)
+
+
+def _sorted_rows(framework, values, input, *, out=None):
+    """Equal elements share their gradients in any order, so those of the squares are compared."""
+    return values.detach(), values.double().square().sum()
+
+
 def _kept_elements(framework, result, input, *args, **kwargs):
     """What a resize adds is uninitialised."""
     return tuple(result.shape), result.flatten()[: input.numel()]
@@ -70,6 +87,9 @@ def _kept_elements(framework, result, input, *args, **kwargs):
 UNIQUE_PART = {
     "topk": _top_values,
     "kthvalue": _kth_value,
+    "sort": _sorted,
+    "argsort": _sorting_order,
+    "msort": _sorted_rows,
     "resize_": _kept_elements,
     "resize_as_": _kept_elements,
 }

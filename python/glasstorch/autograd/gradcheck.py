@@ -35,13 +35,18 @@ def _tracked(values: Sequence[Any]) -> list[Tensor]:
     return [value for value in values if isinstance(value, Tensor) and value.requires_grad]
 
 
+def _parts(tensor: Tensor) -> Tensor:
+    """A complex function is checked as a function of the real and imaginary parts."""
+    return _C.view_as_real(tensor) if tensor.is_complex() else tensor
+
+
 def _floating_outputs(func: _Function, inputs: Sequence[Any]) -> list[Tensor]:
     results = _items(func(*inputs))
-    return [out for out in results if isinstance(out, Tensor) and out.is_floating_point()]
+    return [out for out in results if isinstance(out, Tensor) and _parts(out).is_floating_point()]
 
 
 def _joined(tensors: Sequence[Tensor]) -> Tensor:
-    return _C.cat([_C.zeros(0, dtype=_types.float64), *(x.reshape(-1) for x in tensors)])
+    return _C.cat([_C.zeros(0, dtype=_types.float64), *(_parts(x).reshape(-1) for x in tensors)])
 
 
 def _directions(count: int, sampled: bool) -> Tensor:
@@ -56,13 +61,13 @@ def _differences(
     evaluate: Callable[[], Tensor], leaf: Tensor, directions: Tensor, eps: float
 ) -> Iterator[Tensor]:
     """Central differences. The leaf is moved in place, since the function may hold it itself."""
-    data = leaf.data
+    data = _parts(leaf.data)
     original = data.clone()
     for direction in directions:
         sides = []
         try:
             for step in (eps, -eps):
-                data.copy_(original + step * direction.view(leaf.shape))
+                data.copy_(original + step * direction.view(data.shape))
                 sides.append(evaluate().detach())
         finally:
             data.copy_(original)
@@ -75,7 +80,7 @@ def _rows(output: Tensor, leaves: Sequence[Tensor], directions: Tensor) -> list[
         grad(output, leaves, row, retain_graph=True, materialize_grads=True) for row in directions
     ]
     return [
-        _C.stack([found[i].reshape(-1).double() for found in passes]) for i in range(len(leaves))
+        _C.stack([_joined([found[i]]) for found in passes]) for i in range(len(leaves))
     ]
 
 
@@ -111,7 +116,7 @@ def gradcheck(
     leaves = _tracked(inputs)
     if not leaves:
         raise ValueError("gradcheck needs at least one input that requires grad")
-    if any(leaf.dtype != _types.float64 for leaf in leaves):
+    if any(_parts(leaf).dtype != _types.float64 for leaf in leaves):
         warnings.warn("gradcheck is likely to fail on inputs that are not float64", stacklevel=3)
 
     def failure(message: str) -> bool:
@@ -137,7 +142,7 @@ def gradcheck(
             continue
         if (analytical[index] - again[index]).abs().max() > nondet_tol:
             return failure(f"two backward passes gave input {index} different gradients")
-        directions = _directions(leaf.numel(), fast_mode)
+        directions = _directions(_parts(leaf).numel(), fast_mode)
         numerical = _C.stack(list(_differences(evaluate, leaf, directions, eps)), 1)
         found = analytical[index]
         if fast_mode:

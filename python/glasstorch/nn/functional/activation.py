@@ -76,13 +76,7 @@ def rrelu(
     inplace: bool = False,
 ) -> Tensor:
     """A `leaky_relu` with a random slope for each element, or the mean slope when not training."""
-    if lower > upper:
-        raise RuntimeError(f"rrelu: the lower bound {lower} is above the upper bound {upper}")
-    if not training:
-        return leaky_relu(input, (lower + upper) / 2, inplace)
-    slopes = _C.empty_like(input).uniform_(lower, upper)
-    scales = _C.where(input > 0, 1, slopes)
-    return input.mul_(scales) if inplace else input * scales
+    return (_C.rrelu_ if inplace else _C.rrelu)(input, lower, upper, training)
 
 
 def rrelu_(
