@@ -34,7 +34,7 @@ def assert_same(ours, theirs, what="the result"):
 def run_quietly(program, framework):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        framework.manual_seed(7)
+        framework.default_generator.manual_seed(7)
         return program(framework)
 
 

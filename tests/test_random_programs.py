@@ -6,12 +6,15 @@ PROGRAMS=100000 runs a long sweep.
 
 import os
 
+import pytest
 import torch
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 import glasstorch
 from programs import assert_same, run_quietly
+
+BATCH = 1000  # programs for each seed
 
 # `a` and `b` are earlier tensors, `d` and `e` dimensions, and `n` a small number.
 READS = """
@@ -114,16 +117,17 @@ def run_program(torch, starts, steps):
     )
 
 
-@settings(
-    max_examples=int(os.environ.get("PROGRAMS", "1000")),
-    derandomize=True,
-    deadline=None,
-    database=None,
-    suppress_health_check=list(HealthCheck),
-)
-@given(st.lists(STARTS, min_size=1, max_size=3), st.lists(STEPS, min_size=2, max_size=10))
-def test_random_program(starts, steps):
-    def program(framework):
-        return run_program(framework, starts, steps)
+@pytest.mark.parametrize("batch", range(int(os.environ.get("PROGRAMS", BATCH)) // BATCH))
+def test_random_programs(batch):
+    @seed(batch)
+    @settings(
+        max_examples=BATCH, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    )
+    @given(st.lists(STARTS, min_size=1, max_size=3), st.lists(STEPS, min_size=2, max_size=10))
+    def check(starts, steps):
+        def program(framework):
+            return run_program(framework, starts, steps)
 
-    assert_same(run_quietly(program, glasstorch), run_quietly(program, torch))
+        assert_same(run_quietly(program, glasstorch), run_quietly(program, torch))
+
+    check()

@@ -22,7 +22,8 @@ namespace {
 
 DType widest_dtype(Operand a, Operand b) {
   const auto holds_complex = [](Operand operand) {
-    return operand.is_tensor() ? is_complex(operand.tensor().dtype()) : operand.scalar().is_complex();
+    return operand.is_tensor() ? is_complex(operand.tensor().dtype())
+                               : operand.scalar().is_complex();
   };
   return holds_complex(a) || holds_complex(b) ? DType::Complex128 : DType::Float64;
 }
@@ -50,7 +51,8 @@ Tensor float_power(Operand input, Operand exponent) {
 
 Tensor float_power_in_place(const Tensor& input, Operand exponent) {
   const DType dtype = widest_dtype(input, exponent);
-  check(input.dtype() == dtype, "the result is {}, so the tensor cannot be {}", dtype, input.dtype());
+  check(input.dtype() == dtype, "the result is {}, so the tensor cannot be {}", dtype,
+        input.dtype());
   return exponent.is_tensor() ? ops::pow_(input, ops::to(exponent.tensor(), dtype))
                               : ops::pow_(input, exponent.scalar());
 }

@@ -31,10 +31,10 @@ a.clone().mul_(b); a.clone().add_(1j); a.reciprocal(); a.conj(); a.real; a.imag;
 a.abs(); a.angle(); a.sgn(); a.exp(); a.log(); a.sqrt(); a.rsqrt(); a**2; a**1.5; a**b; 2**a; x**1j
 a.sin(); a.cos(); a.tan(); a.sinh(); a.cosh(); a.tanh(); a.sigmoid(); a.square()
 a.asin(); a.acos(); a.atan(); a.asinh(); a.acosh(); a.atanh(); a.expm1(); a.log1p(); a.exp2()
-a.log2(); a.log10(); a.ldexp(x); a.sub(b, alpha=1j); torch.rsub(a, b, alpha=2j); a.nan_to_num()
+a.log2(); a.log10(); a.ldexp(x.detach()); a.sub(b, alpha=1j); torch.rsub(a, b, alpha=2j)
 a.addcmul(a, b, value=1j); a.addcdiv(a, b, value=2); a.lerp(b, 0.3j); a.lerp(b, a); a.isreal()
 a.logical_and(x); a.logical_or(b); a.logical_xor(b); a.logical_not(); a.conj_physical()
-a.float_power(2); a.cdouble().clone().float_power_(b)
+(a.detach() / 0).nan_to_num(1, 2, 3); a.float_power(2); a.cdouble().clone().float_power_(b)
 a == b; a != a; a.isnan(); a.isinf(); a.isfinite(); torch.isclose(a, a + 1e-7)
 a.sum(); a.sum(0); a.mean(-1, keepdim=True); a.cumsum(1); a.trace(); a.norm(); a.var(0); a.std()
 a @ b.T; a @ b[0]; a[0] @ b[0]; torch.vdot(a[0], b[0]); a[None] @ b.T[None]

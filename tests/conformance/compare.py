@@ -89,7 +89,8 @@ def _largest(values):
 @np.errstate(all="ignore")
 def _assert_elements(actual, expected, what, exact, elementwise, dtype):
     ours, theirs = elements(actual), elements(expected)
-    if dtype_name(expected) in TOLERANCES:
+    close = ours == theirs
+    if dtype_name(expected) in TOLERANCES and not np.all(close):
         relative, absolute = max(TOLERANCES[dtype_name(expected)], TOLERANCES.get(dtype, (0, 0)))
         if not elementwise:
             absolute = max(absolute, relative * _largest(theirs))
@@ -100,8 +101,6 @@ def _assert_elements(actual, expected, what, exact, elementwise, dtype):
             their_error = np.abs(theirs - truth) if elementwise else _largest(theirs - truth)
             allowed = absolute + SLACK * np.nan_to_num(their_error, posinf=0)
             close |= np.isclose(ours, truth, relative, allowed, equal_nan=True)
-    else:
-        close = ours == theirs
     if not np.all(close):
         first = tuple(np.argwhere(~np.asarray(close))[0].tolist())
         raise AssertionError(

@@ -93,7 +93,7 @@ class Call:
         args = translate((self.sample.input, *self.sample.args))
         kwargs = translate(self.sample.kwargs)
         function = self.function(framework)
-        framework.manual_seed(seed)
+        framework.default_generator.manual_seed(seed)
         with framework.set_grad_enabled(self.differentiate):
             result = function(*args, **kwargs)
             if rule := UNIQUE_PART.get(self.entry.full_name, UNIQUE_PART.get(self.entry.name)):
@@ -219,7 +219,7 @@ def sample_trials(entry, dtype):
         and (their_dtype.is_floating_point or their_dtype.is_complex)
         and their_dtype in entry.supported_backward_dtypes("cpu")
     )
-    samples = list(entry.sample_inputs("cpu", their_dtype, requires_grad=differentiate))
+    samples = list(entry.sample_inputs("cpu", their_dtype, differentiate, set_seed=False))
     for index, sample in enumerate(samples):
         call = Call(entry, sample, functools.partial(function_of, entry), differentiate)
         yield describe_sample(index, sample), functools.partial(call.check, dtype)
@@ -240,7 +240,7 @@ def error_trials(entry):
     def trial(sample):
         return assert_same_error(call(glasstorch, sample), call(torch, sample))
 
-    for index, error_input in enumerate(entry.error_inputs("cpu")):
+    for index, error_input in enumerate(entry.error_inputs("cpu", set_seed=False)):
         sample = error_input.sample_input
         yield describe_sample(index, sample), functools.partial(trial, sample)
 

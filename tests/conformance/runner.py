@@ -1,14 +1,17 @@
 """Runs checks, each in a forked process, so that a crash or a hang fails only its own."""
 
+import gc
 import multiprocessing
 import multiprocessing.connection
 import os
+import random
 import signal
 import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+import numpy
 import torch
 
 from conformance.translate import OutOfScope
@@ -47,7 +50,8 @@ class Outcome:
 def run_here(check):
     outcome = Outcome()
     warnings.simplefilter("ignore")
-    torch.manual_seed(0)
+    for seed in (torch.manual_seed, random.seed, numpy.random.seed):
+        seed(0)
     for description, trial in check.trials():
         try:
             outcome.passed += trial() is not False
@@ -70,6 +74,7 @@ def run_all(checks, jobs):
     """Yields each check with its outcome. The checks of one entry share a process."""
     # A forked child could not use OpenMP threads that the parent had started.
     torch.set_num_threads(1)
+    gc.freeze()  # or each child's collector would copy the tables' pages
     context = multiprocessing.get_context("fork")
     groups = {}
     for check in checks:

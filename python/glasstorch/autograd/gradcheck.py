@@ -79,9 +79,7 @@ def _rows(output: Tensor, leaves: Sequence[Tensor], directions: Tensor) -> list[
     passes = [
         grad(output, leaves, row, retain_graph=True, materialize_grads=True) for row in directions
     ]
-    return [
-        _C.stack([_joined([found[i]]) for found in passes]) for i in range(len(leaves))
-    ]
+    return [_C.stack([_joined([found[i]]) for found in passes]) for i in range(len(leaves))]
 
 
 @enable_grad()
