@@ -3,6 +3,7 @@
 - op: l1_loss(Tensor input, Tensor target, str reduction="mean") -> Tensor
   doc: The absolute difference.
   composite: l1_loss
+  complex: same
   autocast: float32
 
 - op: mse_loss(Tensor input, Tensor target, str reduction="mean") -> Tensor
@@ -97,3 +98,14 @@
   doc: The terms of the Kullback-Leibler divergence of a target from log-probabilities.
   composite: kl_div
   autocast: float32
+
+- op: poisson_nll_loss(Tensor input, Tensor target, bool log_input=True, bool full=False,
+    float eps=1e-8, str reduction="mean") -> Tensor
+  doc: The negative log-likelihood of counts under Poisson rates, or under their logarithms.
+  composite: poisson_nll_loss
+  autocast: float32
+
+- op: gaussian_nll_loss(Tensor input, Tensor target, Tensor var, bool full=False, float eps=1e-6,
+    str reduction="mean") -> Tensor
+  doc: The negative log-likelihood of targets under normal distributions.
+  composite: gaussian_nll_loss

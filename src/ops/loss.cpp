@@ -1,6 +1,8 @@
 // Shape rules, composites and gradients of the losses that compare element by element.
 #include "ops/loss.h"
 
+#include <numbers>
+
 #include "core/modes.h"
 #include "core/promotion.h"
 #include "generated/activation.h"
@@ -9,6 +11,7 @@
 #include "generated/loss.h"
 #include "generated/reduction.h"
 #include "generated/special.h"
+#include "generated/views.h"
 #include "ops/operators.h"
 
 namespace glass {
@@ -121,6 +124,28 @@ Tensor kl_div(const Tensor& input, const Tensor& target, std::string_view reduct
   const Tensor terms = log_target ? ops::exp(target) * (target - input)
                                   : ops::xlogy(target, target) - target * input;
   return reduce_terms(terms, reduction);
+}
+
+Tensor poisson_nll_loss(const Tensor& input, const Tensor& target, bool log_input, bool full,
+                        double eps, std::string_view reduction) {
+  Tensor terms =
+      log_input ? ops::exp(input) - target * input : input - target * ops::log(input + eps);
+  if (full) {
+    // Stirling's approximation of log(target!), which is zero for the counts 0 and 1.
+    const Tensor stirling =
+        target * ops::log(target) - target + 0.5 * ops::log(2 * std::numbers::pi * target);
+    terms = terms + ops::where(ops::le(target, 1), 0, stirling);
+  }
+  return reduce_terms(terms, reduction);
+}
+
+Tensor gaussian_nll_loss(const Tensor& input, const Tensor& target, const Tensor& var, bool full,
+                         double eps, std::string_view reduction) {
+  // A variance that is raised to `eps` keeps its gradient, so that it can grow again.
+  const Tensor variance = ops::where(ops::lt(var, eps), var - ops::detach(var) + eps, var);
+  const Tensor terms = 0.5 * (ops::log(variance) + ops::square(input - target) / variance);
+  constexpr double half_log_two_pi = 0.9189385332046727;
+  return reduce_terms(full ? terms + half_log_two_pi : terms, reduction);
 }
 
 }  // namespace composite

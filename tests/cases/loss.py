@@ -80,4 +80,19 @@ CASES = [
         for log_target in (False, True)
     ),
     loss("kl_div", T(3), T(3, dtype="int64"), raises=RuntimeError),
+    *(
+        case
+        for each in REDUCTIONS
+        for options in [{"reduction": each, "order": 2}]
+        for case in [
+            loss("poisson_nll_loss", T(3, 7), T(3, 7, low=0.1, high=5), full=True, **options),
+            loss("poisson_nll_loss", chance(3, 7), chance(7), log_input=False, eps=0.1, **options),
+            loss("gaussian_nll_loss", T(3, 7), T(3, 7), chance(3, 7), full=True, **options),
+        ]
+    ),
+    loss("poisson_nll_loss", T(3, 7), T(3, 7, dtype="int64", low=0), full=True, dtypes="float32"),
+    *(loss("gaussian_nll_loss", T(3, 7), T(7), var) for var in (chance(3), chance(1, 7), 0.5)),
+    loss("gaussian_nll_loss", T(3), T(3), T(values=[0, 0.1, 2]), eps=0.5),
+    loss("gaussian_nll_loss", T(3), T(3), T(values=[1, -1, 1]), raises=ValueError),
+    loss("gaussian_nll_loss", T(3, 7), T(3, 7), chance(7), raises=ValueError),
 ]

@@ -9,16 +9,22 @@ import warnings
 from glasstorch import _C
 from glasstorch._C import Tensor
 from glasstorch.nn._reduction import legacy_reduction
+from glasstorch.nn.functional.likelihood_loss import ctc_loss, gaussian_nll_loss, poisson_nll_loss
+from glasstorch.nn.functional.linear_loss import linear_cross_entropy
 
 __all__ = [
     "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "cross_entropy",
+    "ctc_loss",
+    "gaussian_nll_loss",
     "huber_loss",
     "kl_div",
     "l1_loss",
+    "linear_cross_entropy",
     "mse_loss",
     "nll_loss",
+    "poisson_nll_loss",
     "smooth_l1_loss",
 ]
 
