@@ -32,6 +32,7 @@ from glasstorch._tensor import Tensor
 
 # isort: split
 from glasstorch import autograd, return_types
+from glasstorch._checks import *
 from glasstorch._creation import *
 from glasstorch._functions import *
 from glasstorch._indexing import *
@@ -40,10 +41,17 @@ from glasstorch._limits import finfo, iinfo
 from glasstorch._linalg import *
 from glasstorch._matmul import *
 from glasstorch._permissions import *
+from glasstorch._platform import *
 from glasstorch._printing import set_printoptions
 from glasstorch._spectral import *
-from glasstorch.amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_enabled
-from glasstorch.autograd.anomaly_mode import is_anomaly_enabled
+from glasstorch._tensor_refusals import *
+from glasstorch._typed_storage import *
+from glasstorch.amp.autocast_mode import *
+from glasstorch.autograd.anomaly_mode import (
+    is_anomaly_check_nan_enabled,
+    is_anomaly_enabled,
+    set_anomaly_enabled,
+)
 from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from glasstorch.random import *
 from glasstorch.storage import UntypedStorage

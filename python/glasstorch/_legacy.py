@@ -30,6 +30,8 @@ def construct(dtype: _types.dtype, *args: Any, device: Any = None, size: Any = N
         if args[0].dtype != dtype:
             raise TypeError(f"expected a tensor of {dtype}, but got one of {args[0].dtype}")
         return _C.alias(args[0])
+    if len(args) == 1 and hasattr(args[0], "untyped"):  # a storage
+        return _C.empty(0, dtype=dtype, device=args[0].device).set_(args[0])
     if len(args) == 1 and isinstance(args[0], _types.Size):
         return _C.empty(args[0], dtype=dtype, device=device)
     if len(args) == 1 and hasattr(args[0], "__len__"):
@@ -88,6 +90,8 @@ def dtype_of(kind: Any) -> _types.dtype:
         if kind not in _classes:
             raise ValueError(f"invalid type: '{kind}'")
         kind = _classes[kind]
+    if getattr(kind, "__module__", None) in ("glasstorch.cuda", "glasstorch.sparse"):
+        kind()  # a placeholder, which says what is missing
     if not isinstance(kind, TensorType | _types.dtype):
         raise TypeError(f"expected a dtype, a tensor class or its name, but got {kind!r}")
     return kind.dtype if isinstance(kind, TensorType) else kind

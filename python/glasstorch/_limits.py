@@ -9,7 +9,16 @@ _FLOAT_FORMATS = {
     _types.float32: (8, 23, 6),
     _types.float64: (11, 52, 15),
 }
+# These give up infinities for range, each in its own way: eps, the largest and the least normal.
+_BYTE_FORMATS = {
+    _types.float8_e4m3fn: (2.0**-3, 448.0, 2.0**-6),
+    _types.float8_e4m3fnuz: (2.0**-3, 240.0, 2.0**-7),
+    _types.float8_e5m2: (2.0**-2, 57344.0, 2.0**-14),
+    _types.float8_e5m2fnuz: (2.0**-3, 57344.0, 2.0**-15),  # PyTorch's eps, for 2 bits of fraction
+    _types.float8_e8m0fnu: (1.0, 2.0**127, 2.0**-127),
+}
 _REAL_PARTS = {
+    _types.complex32: _types.float16,
     _types.complex64: _types.float32,
     _types.complex128: _types.float64,
     float: _types.float64,
@@ -29,15 +38,18 @@ class finfo(_Limits):
 
     def __init__(self, type: _types.dtype | None = None) -> None:
         dtype = _C.get_default_dtype() if type is None else _REAL_PARTS.get(type, type)
-        if dtype not in _FLOAT_FORMATS:
+        if dtype in _BYTE_FORMATS:
+            (self.eps, self.max, self.tiny), digits = _BYTE_FORMATS[dtype], 0
+        elif dtype in _FLOAT_FORMATS:
+            exponent, fraction, digits = _FLOAT_FORMATS[dtype]
+            bias = 2 ** (exponent - 1) - 1
+            self.eps = 2.0**-fraction
+            self.max, self.tiny = (2 - self.eps) * 2.0**bias, 2.0 ** (1 - bias)
+        else:
             raise TypeError(f"finfo needs a floating-point dtype, not {type}; see iinfo")
-        exponent, fraction, digits = _FLOAT_FORMATS[dtype]
-        bias = 2 ** (exponent - 1) - 1
         self.bits = 8 * dtype.itemsize
-        self.eps = 2.0**-fraction
-        self.max = (2 - self.eps) * 2.0**bias
-        self.min = -self.max
-        self.tiny = self.smallest_normal = 2.0 ** (1 - bias)
+        self.min = -self.max if dtype.is_signed else self.tiny
+        self.smallest_normal = self.tiny
         self.resolution = 10.0**-digits
         self.dtype = str(dtype).removeprefix("torch.")
 

@@ -7,22 +7,62 @@ from typing import Any
 
 __all__ = [
     "are_deterministic_algorithms_enabled",
+    "get_deterministic_debug_mode",
     "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "is_deterministic_algorithms_warn_only_enabled",
+    "set_deterministic_debug_mode",
     "set_float32_matmul_precision",
+    "set_num_interop_threads",
     "use_deterministic_algorithms",
 ]
 
-_settings: dict[str, Any] = {"deterministic": False, "precision": "highest"}
+_settings: dict[str, Any] = {
+    "deterministic": False,
+    "warn_only": False,
+    "precision": "highest",
+    "interop_threads": 1,
+}
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
     """Demands that the same inputs always give the same bits."""
-    _settings["deterministic"] = bool(mode)
+    _settings.update(deterministic=bool(mode), warn_only=bool(warn_only))
 
 
 def are_deterministic_algorithms_enabled() -> bool:
     """What `use_deterministic_algorithms` last set."""
     return bool(_settings["deterministic"])
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """The `warn_only` that `use_deterministic_algorithms` last had."""
+    return bool(_settings["warn_only"])
+
+
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    """`use_deterministic_algorithms` as a level: 0 or "default", 1 or "warn", 2 or "error"."""
+    level = {"default": 0, "warn": 1, "error": 2}.get(str(debug_mode), debug_mode)
+    if level not in (0, 1, 2):
+        raise RuntimeError(f"the mode must be 'default', 'warn' or 'error', not {debug_mode!r}")
+    use_deterministic_algorithms(level != 0, warn_only=level == 1)
+
+
+def get_deterministic_debug_mode() -> int:
+    """The level that `set_deterministic_debug_mode` would need for the present settings."""
+    return 0 if not _settings["deterministic"] else 1 if _settings["warn_only"] else 2
+
+
+def set_num_interop_threads(count: int, /) -> None:
+    """Sets the most threads that tasks from `jit.fork` may use. They run in the caller's."""
+    if count <= 0:
+        raise RuntimeError(f"the number of threads must be positive, not {count}")
+    _settings["interop_threads"] = count
+
+
+def get_num_interop_threads() -> int:
+    """What `set_num_interop_threads` last set."""
+    return int(_settings["interop_threads"])
 
 
 def set_float32_matmul_precision(precision: str) -> None:

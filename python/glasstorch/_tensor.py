@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import glasstorch
-from glasstorch import _C, _types
+from glasstorch import _C, _tensor_exchange, _tensor_refusals, _types
 from glasstorch.utils.hooks import RemovableHandle
 
 if TYPE_CHECKING:
+    from glasstorch._typed_storage import TypedStorage
     from glasstorch.storage import UntypedStorage
 
 _T = TypeVar("_T", bound="Tensor")
@@ -46,7 +47,8 @@ class Tensor(_C.TensorBase):
     __array_priority__ = 1000  # so that `array * tensor` is left to the tensor
 
     layout = _types.strided
-    is_cuda = is_mps = is_xpu = is_sparse = is_quantized = is_nested = is_mkldnn = False
+    is_cuda = is_mps = is_xpu = is_xla = is_ipu = is_mtia = is_maia = is_vulkan = False
+    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = volatile = False
     # Only a leaf with hooks has these of its own. Another tensor's hooks are on its grad_fn.
     _backward_hooks: dict[builtins.int, Callable[..., Any]] | None = None
     _post_accumulate_grad_hooks: dict[builtins.int, Callable[..., Any]] | None = None
@@ -116,6 +118,16 @@ class Tensor(_C.TensorBase):
         """Whether the memory is pinned for an accelerator, which it never is."""
         return False
 
+    def is_shared(self) -> builtins.bool:
+        """Whether other processes see the memory."""
+        return self.untyped_storage().is_shared()
+
+    def dim_order(self) -> tuple[builtins.int, ...]:
+        """The dimensions in their order in memory, from the outermost."""
+        if self.is_contiguous():
+            return tuple(range(self.ndim))
+        return tuple(sorted(range(self.ndim), key=lambda d: (-self.stride(d), -self.size(d))))
+
     def get_device(self) -> builtins.int:
         """The index of the device: -1, since the CPU has none."""
         return -1
@@ -124,14 +136,28 @@ class Tensor(_C.TensorBase):
         """The memory that this tensor views."""
         return glasstorch.storage.storage_of(self)
 
+    def storage(self) -> TypedStorage:
+        """The memory that this tensor views, as elements of its dtype."""
+        return glasstorch.TypedStorage(wrap_storage=self.untyped_storage(), dtype=self.dtype)
+
+    _typed_storage = storage
+
+    def storage_type(self) -> Any:
+        """The old storage class of this tensor's dtype."""
+        return glasstorch._typed_storage.class_for(self.dtype)
+
     def set_(
         self,
-        source: Tensor | UntypedStorage | None = None,
+        source: Tensor | UntypedStorage | TypedStorage | None = None,
         storage_offset: builtins.int = 0,
         size: Sequence[builtins.int] | None = None,
         stride: Sequence[builtins.int] | None = None,
     ) -> Self:
         """Makes this tensor view the memory of a storage or of another tensor, or none."""
+        if isinstance(source, glasstorch.TypedStorage):
+            if source.dtype != self.dtype:
+                raise RuntimeError(f"set_: a tensor of {self.dtype} cannot view {source.dtype}")
+            source = source.untyped()
         _C._set_storage(self, glasstorch.storage.window(self, source, storage_offset, size, stride))
         return self
 
@@ -195,6 +221,10 @@ class Tensor(_C.TensorBase):
 
     resolve_neg = resolve_conj
 
+    def to_dense(self) -> Self:
+        """The tensor itself, since none is sparse."""
+        return self
+
     def cpu(self, memory_format: _types.memory_format | None = None) -> Tensor:
         """The tensor in main memory; itself if it is there already."""
         return self.to(_types.DEVICES[0], memory_format=memory_format)
@@ -251,46 +281,15 @@ class Tensor(_C.TensorBase):
 
     # ---- Leaving for Python and NumPy
 
-    def tolist(self) -> Any:
-        """The elements as nested lists, or the one number of a tensor with no dimensions."""
-        return _C._to_list(self)
-
-    def numpy(self, *, force: builtins.bool = False) -> Any:
-        """A NumPy array on the same memory. With `force`, the tensor may require grad."""
-        import numpy
-
-        if self.is_meta and not force:
-            raise TypeError("can't convert a meta tensor to NumPy: it has no data")
-        if self.requires_grad and not force and _C.is_grad_enabled():
-            raise RuntimeError(
-                "Can't call numpy() on a tensor that requires grad; use tensor.detach().numpy()"
-            )
-        return numpy.asarray(_C._Export(self))
-
-    def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Any:
-        import numpy
-
-        return numpy.array(self.numpy(), dtype=dtype, copy=copy)
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: Any = False) -> Tensor:
-        return glasstorch.from_numpy(array)
-
-    def __dlpack__(
-        self,
-        *,
-        stream: Any = None,
-        max_version: Any = None,
-        dl_device: Any = None,
-        copy: Any = None,
-    ) -> Any:
-        if self.requires_grad:
-            raise BufferError("can't export a tensor that requires grad; use tensor.detach()")
-        if stream not in (None, -1) or dl_device not in (None, self.__dlpack_device__()):
-            raise BufferError("a tensor can be exported only to the CPU, which has no streams")
-        return _C._to_dlpack(self.clone() if copy else self)  # the first version suits every reader
-
-    def __dlpack_device__(self) -> tuple[builtins.int, builtins.int]:
-        return 1, 0  # the CPU
+    tolist = _tensor_exchange.tolist
+    apply_ = _tensor_exchange.apply_
+    map_ = _tensor_exchange.map_
+    map2_ = _tensor_exchange.map2_
+    numpy = _tensor_exchange.to_numpy
+    __array__ = _tensor_exchange.as_array
+    __array_wrap__ = _tensor_exchange.wrap_array
+    __dlpack__ = _tensor_exchange.to_dlpack
+    __dlpack_device__ = _tensor_exchange.dlpack_device
 
     def _only_element(self, error: builtins.type[Exception], purpose: str) -> Any:
         if self.numel() != 1:
@@ -300,6 +299,8 @@ class Tensor(_C.TensorBase):
 
     def __bool__(self) -> builtins.bool:
         return builtins.bool(self._only_element(RuntimeError, "Boolean value"))
+
+    __nonzero__ = __bool__
 
     def __int__(self) -> builtins.int:
         return builtins.int(self._only_element(ValueError, "The int"))
@@ -372,6 +373,8 @@ class Tensor(_C.TensorBase):
     def __rtruediv__(self, other: Any) -> Tensor:
         return self.reciprocal().__mul__(other)
 
+    __rdiv__ = __rtruediv__
+    __div__, __idiv__ = _C.TensorBase.__truediv__, _C.TensorBase.__itruediv__
     __rpow__ = _swapped("pow")
     __rmod__ = _swapped("remainder")
     __rfloordiv__ = _swapped("floor_divide")
@@ -404,4 +407,5 @@ class Tensor(_C.TensorBase):
     cdouble = _converter(_types.complex128)
 
 
+_tensor_refusals.add_to(Tensor)
 _C._set_tensor_class(Tensor)

@@ -12,10 +12,16 @@ from collections.abc import Iterable
 from typing import Any, NoReturn, SupportsIndex, overload
 
 __all__ = [
-    "Size", "bfloat16", "bool", "cdouble", "cfloat", "channels_last", "channels_last_3d",
-    "complex64", "complex128", "contiguous_format", "device", "double", "dtype", "float", "float16",
-    "float32", "float64", "half", "int", "int8", "int16", "int32", "int64", "layout", "long",
-    "memory_format", "preserve_format", "short", "strided", "uint8", "uint16", "uint32", "uint64",
+    "Size", "bfloat16", "bool", "cdouble", "cfloat", "chalf", "channels_last", "channels_last_3d",
+    "complex32", "complex64", "complex128", "contiguous_format", "device", "double", "dtype",
+    "float", "float4_e2m1fn_x2", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2",
+    "float8_e5m2fnuz", "float8_e8m0fnu", "float16", "float32", "float64", "half", "int", "int8",
+    "int16", "int32", "int64", "jagged", "layout", "legacy_contiguous_format", "long",
+    "memory_format", "per_channel_affine", "per_channel_affine_float_qparams",
+    "per_channel_symmetric", "per_tensor_affine", "per_tensor_symmetric", "preserve_format",
+    "qint8", "qint32", "qscheme", "quint2x4", "quint4x2", "quint8", "short", "sparse_bsc",
+    "sparse_bsr", "sparse_coo", "sparse_csc", "sparse_csr", "strided", "uint8", "uint16", "uint32",
+    "uint64",
 ]  # fmt: skip
 
 # Frames under this folder are not the user's.
@@ -50,11 +56,29 @@ class dtype(_Constant):
         self.itemsize = itemsize
         self.is_floating_point = "float" in name
         self.is_complex = "complex" in name
-        self.is_signed = name != "bool" and not name.startswith("u")
+        self.is_signed = name not in ("bool", "float8_e8m0fnu") and "uint" not in name
+
+    def to_real(self) -> "dtype":
+        """The dtype of a complex number's parts. Any other dtype gives itself."""
+        return {complex32: float16, complex64: float32, complex128: float64}.get(self, self)
+
+    def to_complex(self) -> "dtype":
+        """The narrowest complex dtype whose parts hold this one's values."""
+        wider = {float16: complex32, bfloat16: complex64, float32: complex64, float64: complex128}
+        if self.to_real() not in wider:
+            raise RuntimeError(f"no complex dtype has parts of {self}")
+        return wider[self.to_real()]
 
 
 class layout(_Constant):
     """How a tensor's elements are stored. Every tensor is `strided`."""
+
+    __module__ = "glasstorch"
+    __slots__ = ()
+
+
+class qscheme(_Constant):
+    """How a quantized tensor's integers would stand for real numbers."""
 
     __module__ = "glasstorch"
     __slots__ = ()
@@ -135,6 +159,13 @@ def refuse_accelerator(name: str) -> NoReturn:
     raise error(f"glasstorch is not compiled with {name.upper()} enabled; it runs on the CPU")
 
 
+def refuse_absent_dtype(value: object) -> None:
+    """Raises if `value` is a dtype that no tensor can have."""
+    if isinstance(value, dtype) and value not in DTYPES:
+        kind = "quantized tensors" if value._name.startswith("q") else "tensors of that dtype"
+        raise NotImplementedError(f"{value} is not implemented: glasstorch lacks {kind}")
+
+
 def usable_device(name: "str | builtins.int | device") -> device:
     """The one object for the device that `name` stands for, if tensors can live there."""
     kind = name if name in ("cpu", "meta") else device(name).type
@@ -210,3 +241,24 @@ MEMORY_FORMATS = (
 )
 DEVICES = (device("cpu"), device("meta"))
 strided = layout("strided")
+legacy_contiguous_format = contiguous_format
+
+# No tensor has the dtypes, layouts and schemes below. Libraries keep tables of them.
+complex32 = chalf = dtype("complex32", 4)
+float8_e4m3fn = dtype("float8_e4m3fn", 1)
+float8_e4m3fnuz = dtype("float8_e4m3fnuz", 1)
+float8_e5m2 = dtype("float8_e5m2", 1)
+float8_e5m2fnuz = dtype("float8_e5m2fnuz", 1)
+float8_e8m0fnu = dtype("float8_e8m0fnu", 1)
+float4_e2m1fn_x2 = dtype("float4_e2m1fn_x2", 1)
+qint8, quint8, qint32 = dtype("qint8", 1), dtype("quint8", 1), dtype("qint32", 4)
+quint4x2, quint2x4 = dtype("quint4x2", 1), dtype("quint2x4", 1)
+
+sparse_coo, sparse_csr, sparse_csc = map(layout, ("sparse_coo", "sparse_csr", "sparse_csc"))
+sparse_bsr, sparse_bsc, jagged = map(layout, ("sparse_bsr", "sparse_bsc", "jagged"))
+
+per_tensor_affine = qscheme("per_tensor_affine")
+per_tensor_symmetric = qscheme("per_tensor_symmetric")
+per_channel_affine = qscheme("per_channel_affine")
+per_channel_symmetric = qscheme("per_channel_symmetric")
+per_channel_affine_float_qparams = qscheme("per_channel_affine_float_qparams")

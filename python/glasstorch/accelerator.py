@@ -1,5 +1,8 @@
 """The questions that programs ask to choose a device. There is no accelerator back end."""
 
+from typing import TYPE_CHECKING
+
+from glasstorch._lazy import lazy_submodules
 from glasstorch._types import device
 
 
@@ -16,3 +19,7 @@ def device_count() -> int:
 def current_accelerator(check_available: bool = False) -> device | None:
     """The kind of accelerator that this build supports, if any."""
     return None
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

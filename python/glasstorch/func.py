@@ -2,9 +2,10 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glasstorch import _C, autograd
+from glasstorch._lazy import lazy_submodules
 from glasstorch._tensor import Tensor
 from glasstorch.nn import Module
 
@@ -153,3 +154,7 @@ def grad(func: _Function, argnums: int | tuple[int, ...] = 0, has_aux: bool = Fa
         return (grads, returned[1]) if has_aux else grads
 
     return gradient
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

@@ -4,9 +4,10 @@ import inspect
 import types
 import typing
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glasstorch import _C, _types, ops
+from glasstorch._lazy import lazy_submodules
 from glasstorch._tensor import Tensor
 from glasstorch.autograd import Function
 
@@ -232,3 +233,7 @@ def register_autograd(
 ) -> None:
     """`CustomOpDef.register_autograd`, for an op or its name."""
     _find(op).register_autograd(backward, setup_context=setup_context)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

@@ -32,6 +32,11 @@ class _Namespace:
         return getattr(self, name)
 
 
+def load_library(path: str) -> None:
+    """Raises, since an extension that links libtorch would bring a second runtime with it."""
+    raise OSError(f"cannot load {path}: it was built for PyTorch's C++ library, not for glasstorch")
+
+
 def __getattr__(name: str) -> _Namespace:
     if name.startswith("__"):
         raise AttributeError(name)

@@ -1,5 +1,6 @@
 """`__torch_function__`: how subclasses, look-alikes and modes take over calls to ops."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
@@ -102,6 +103,22 @@ has_torch_function_unary = has_torch_function_variadic
 def is_tensor_like(inp: object) -> bool:
     """Whether `inp` is a tensor, or takes over ops as one."""
     return hasattr(type(inp), "__torch_function__")
+
+
+def wrap_torch_function(dispatcher: _Function) -> Callable[[_Function], _Function]:
+    """A decorator that offers a function's calls to the arguments that `dispatcher` picks out."""
+
+    def decorate(func: _Function) -> _Function:
+        @functools.wraps(func)
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
+            relevant = tuple(dispatcher(*args, **kwargs))
+            if has_torch_function(relevant):
+                return handle_torch_function(wrapper, relevant, *args, **kwargs)
+            return func(*args, **kwargs)
+
+        return wrapper
+
+    return decorate
 
 
 def _with_subclass(value: Any, cls: type[Tensor]) -> Any:

@@ -3,9 +3,10 @@
 import operator
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glasstorch import _C, _types
+from glasstorch._lazy import lazy_submodules
 from glasstorch._tensor import Tensor
 
 # One object for each storage, so that tensors which share memory still do after a copy or a pickle.
@@ -14,6 +15,8 @@ _known: "weakref.WeakValueDictionary[int, UntypedStorage]" = weakref.WeakValueDi
 
 class UntypedStorage:
     """A block of bytes that any number of tensors may view."""
+
+    is_cuda = is_sparse = False
 
     def __init__(self, size: int | Iterable[int] = 0, /, *, device: Any = None) -> None:
         data = b"" if isinstance(size, int) else bytes(size)
@@ -50,13 +53,30 @@ class UntypedStorage:
         """The address of the first byte."""
         return self._bytes().data_ptr()
 
+    def element_size(self) -> int:
+        """One, since the elements are bytes."""
+        return 1
+
+    def untyped(self) -> "UntypedStorage":
+        """The storage itself."""
+        return self
+
+    def is_shared(self) -> bool:
+        """Whether other processes see the memory, which they never do."""
+        return False
+
     def resize_(self, size: int) -> "UntypedStorage":
         """Grows or shrinks the storage. A tensor that no longer fits raises when it is used."""
         _C._resize_storage(self._anchor, size)
         return self
 
-    def __getitem__(self, index: int) -> int:
-        return int(self._bytes()[operator.index(index)])
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return int(self._bytes()[operator.index(index)])
+        if index.step not in (None, 1):
+            raise RuntimeError(f"a storage can be sliced only with a step of 1, not {index.step}")
+        # A storage of its own on the same memory, which DLPack keeps alive.
+        return storage_of(_C._from_dlpack(_C._to_dlpack(self._bytes()[index])))
 
     def __setitem__(self, index: int | slice, value: int) -> None:
         self._bytes()[index] = value
@@ -80,6 +100,13 @@ class UntypedStorage:
     def clone(self) -> "UntypedStorage":
         """A copy of the bytes."""
         return storage_of(self._bytes().clone())
+
+    def _listing(self, view: Any, kind: str) -> str:
+        lines = ["..."] if self.device.type == "meta" else [f" {item}" for item in view.tolist()]
+        return "\n".join([*lines, f"[{kind} of size {len(view)}]"])
+
+    def __repr__(self) -> str:
+        return self._listing(self, f"torch.storage.UntypedStorage(device={self.device})")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "UntypedStorage":
         return self.clone()
@@ -141,3 +168,7 @@ def rebuild_tensor(
 ) -> Tensor:
     """Unpickles a tensor."""
     return _C._make_subclass(cls, storage._tensor(dtype, size, stride, offset), requires_grad)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

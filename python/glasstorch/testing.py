@@ -1,13 +1,16 @@
-"""Assertions for users' own tests."""
+"""Assertions and random tensors for users' own tests."""
 
+import math
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from glasstorch import _C, _types
 from glasstorch._creation import as_tensor
+from glasstorch._limits import finfo, iinfo
 from glasstorch._tensor import Tensor
 
-__all__ = ["assert_close"]
+__all__ = ["assert_allclose", "assert_close", "make_tensor"]
 
 # The default (rtol, atol) of each dtype. The others must be equal.
 _TOLERANCES = {
@@ -17,6 +20,11 @@ _TOLERANCES = {
     _types.float64: (1e-7, 1e-7),
     _types.complex64: (1.3e-6, 1e-5),
     _types.complex128: (1e-7, 1e-7),
+}
+_OLD_TOLERANCES = {
+    _types.float16: (1e-3, 1e-3),
+    _types.float32: (1e-4, 1e-5),
+    _types.float64: (1e-5, 1e-8),
 }
 
 
@@ -122,3 +130,77 @@ def assert_close(
         if problem := find_problem(first, second):
             problem += f"\n\nThe failure occurred for item {path}" if path else ""
             raise AssertionError(msg(problem) if callable(msg) else msg or problem)
+
+
+def assert_allclose(
+    actual: Any,
+    expected: Any,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = True,
+    msg: str = "",
+) -> None:
+    """The old, looser `assert_close`, which converts its arguments and ignores their dtypes."""
+    warnings.warn("assert_allclose is deprecated; use assert_close", FutureWarning, stacklevel=2)
+    actual = as_tensor(actual)
+    expected = expected if isinstance(expected, Tensor) else as_tensor(expected, actual.dtype)
+    if rtol is None and atol is None:
+        defaults = (_OLD_TOLERANCES.get(x.dtype, (0.0, 0.0)) for x in (actual, expected))
+        rtol, atol = map(max, zip(*defaults, strict=True))
+    assert_close(
+        actual, expected, rtol=rtol, atol=atol, equal_nan=equal_nan, check_dtype=False, msg=msg
+    )
+
+
+def _draw(result: Tensor, low: float | None, high: float | None) -> None:
+    """Fills `result` from as much of [low, high) as its dtype can hold."""
+    dtype = result.dtype
+    if dtype.is_floating_point or dtype.is_complex:
+        limit = finfo(dtype).max
+        low, high = max(-9 if low is None else low, -limit), min(9 if high is None else high, limit)
+        parts = _C.view_as_real(result) if dtype.is_complex else result
+        if high - low > limit:  # too wide for the dtype to hold the width
+            parts.uniform_(low / 2, high / 2).mul_(2)
+        else:
+            parts.uniform_(low, high)
+        return
+    least, most = (0, 2) if dtype == _types.bool else (iinfo(dtype).min, iinfo(dtype).max)
+    most += dtype not in (_types.bool, _types.int64)
+    low, high = max(-9 if low is None else low, least), min(10 if high is None else high, most)
+    if math.ceil(low) >= math.ceil(high):
+        raise ValueError(f"{dtype} has no value from {low} up to {high}")
+    result.random_(math.ceil(low), math.ceil(high))
+
+
+def make_tensor(
+    *shape: Any,
+    dtype: _types.dtype,
+    device: Any,
+    low: float | None = None,
+    high: float | None = None,
+    requires_grad: bool = False,
+    noncontiguous: bool = False,
+    exclude_zero: bool = False,
+    memory_format: _types.memory_format | None = None,
+) -> Tensor:
+    """A tensor of uniform draws from [low, high), which is about [-9, 9] by default."""
+    sizes = list(shape[0] if len(shape) == 1 and isinstance(shape[0], Sequence) else shape)
+    is_inexact = dtype.is_floating_point or dtype.is_complex
+    if low is not None and high is not None and not low <= high:
+        raise ValueError(f"low must be below high, but they are {low} and {high}")
+    if noncontiguous and memory_format is not None:
+        raise ValueError("give noncontiguous or memory_format, but not both")
+    if requires_grad and not is_inexact:
+        raise ValueError(f"a tensor of {dtype} cannot require grad")
+    has_gaps = noncontiguous and math.prod(sizes) > 1
+    result = _C.empty(
+        [*sizes[:-1], 2 * sizes[-1]] if has_gaps else sizes, dtype=dtype, device=device
+    )
+    _draw(result, low, high)
+    if has_gaps:
+        result = result[..., 1::2]
+    elif memory_format is not None:
+        result = result.clone(memory_format=memory_format)
+    if exclude_zero:
+        result[result == 0] = finfo(dtype).tiny if is_inexact else 1
+    return result.requires_grad_(requires_grad)

@@ -1,10 +1,17 @@
 """The switch for the dispatcher's autocast layer, src/ops/autocast.cpp."""
 
+import functools
 import warnings
 from typing import Self
 
 from glasstorch import _C, _types
 from glasstorch.autograd.grad_mode import _Mode
+
+__all__ = [
+    "autocast", "clear_autocast_cache", "get_autocast_cpu_dtype", "get_autocast_dtype",
+    "get_autocast_gpu_dtype", "is_autocast_cache_enabled", "is_autocast_cpu_enabled",
+    "is_autocast_enabled", "set_autocast_dtype", "set_autocast_enabled",
+]  # fmt: skip
 
 
 def is_autocast_available(device_type: str) -> bool:
@@ -20,6 +27,36 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
 def get_autocast_dtype(device_type: str) -> _types.dtype:
     """The low-precision dtype that autocast uses for this kind of device."""
     return _C._autocast_state()[1] if device_type == "cpu" else _types.float16
+
+
+def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -> None:
+    """Switches autocast on or off for a kind of device. A lone flag is for CUDA."""
+    if device_type == "cpu":
+        _C._set_autocast_state(bool(enabled), _C._autocast_state()[1])
+    elif enabled or device_type is True:
+        _types.refuse_accelerator(device_type if isinstance(device_type, str) else "cuda")
+
+
+def set_autocast_dtype(device_type: str, dtype: _types.dtype) -> None:
+    """Sets the low-precision dtype that autocast uses for a kind of device."""
+    if device_type != "cpu":
+        _types.refuse_accelerator(device_type)
+    _C._set_autocast_state(_C._autocast_state()[0], dtype)
+
+
+# The old spellings, from before these took the kind of device.
+is_autocast_cpu_enabled = functools.partial(is_autocast_enabled, "cpu")
+get_autocast_cpu_dtype = functools.partial(get_autocast_dtype, "cpu")
+get_autocast_gpu_dtype = functools.partial(get_autocast_dtype, "cuda")
+
+
+def is_autocast_cache_enabled() -> bool:
+    """Whether autocast keeps the weights that it has converted, which it never does."""
+    return False
+
+
+def clear_autocast_cache() -> None:
+    """Forgets the converted weights, of which none are kept."""
 
 
 class autocast(_Mode):

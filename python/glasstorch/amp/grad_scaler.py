@@ -1,5 +1,6 @@
 """Scales a loss up so that small float16 gradients survive, and skips the steps that overflow."""
 
+import enum
 import math
 import warnings
 from typing import Any
@@ -7,6 +8,14 @@ from typing import Any
 from glasstorch import _C, _types
 from glasstorch._tensor import Tensor
 from glasstorch.autograd.grad_mode import no_grad
+
+
+class OptState(enum.Enum):
+    """How far an optimizer has come since the last `update`."""
+
+    READY = 0
+    UNSCALED = 1
+    STEPPED = 2
 
 
 class GradScaler:
@@ -37,9 +46,9 @@ class GradScaler:
             "growth_interval": growth_interval,
             "_growth_tracker": 0,
         }
-        # Since the last update: whether each unscaled optimizer overflowed, and which have stepped.
+        # Since the last update: whether each unscaled optimizer overflowed, and its stage.
         self._overflowed: dict[int, bool] = {}
-        self._stepped: set[int] = set()
+        self._stages: dict[int, OptState] = {}
 
     def is_enabled(self) -> bool:
         """Whether the scaler does anything."""
@@ -48,6 +57,18 @@ class GradScaler:
     def get_scale(self) -> float:
         """The current scale."""
         return self._state["scale"] if self._enabled else 1.0
+
+    def get_growth_factor(self) -> float:
+        """What the scale is multiplied by when it grows."""
+        return float(self._state["growth_factor"])
+
+    def get_backoff_factor(self) -> float:
+        """What the scale is multiplied by after an overflow."""
+        return float(self._state["backoff_factor"])
+
+    def get_growth_interval(self) -> int:
+        """How many steps without an overflow make the scale grow."""
+        return int(self._state["growth_interval"])
 
     def scale(self, outputs: Any) -> Any:
         """A tensor, or each of a list or tuple of them, times the scale."""
@@ -69,6 +90,7 @@ class GradScaler:
         if any(grad.dtype == _types.float16 for grad in grads):
             raise ValueError("float16 gradients cannot be unscaled; keep parameters in float32")
         self._overflowed[id(optimizer)] = not all(grad.isfinite().all() for grad in grads)
+        self._stages[id(optimizer)] = OptState.UNSCALED
         for grad in grads:
             grad.mul_(1 / self.get_scale())
 
@@ -78,11 +100,12 @@ class GradScaler:
             return optimizer.step(*args, **kwargs)
         if "closure" in kwargs:
             raise RuntimeError("an enabled GradScaler does not support a closure")
-        if id(optimizer) in self._stepped:
+        stage = self._stages.get(id(optimizer), OptState.READY)
+        if stage is OptState.STEPPED:
             raise RuntimeError("step() has already been called for this optimizer since update()")
-        if id(optimizer) not in self._overflowed:
+        if stage is OptState.READY:
             self.unscale_(optimizer)
-        self._stepped.add(id(optimizer))
+        self._stages[id(optimizer)] = OptState.STEPPED
         return None if self._overflowed[id(optimizer)] else optimizer.step(*args, **kwargs)
 
     def update(self, new_scale: float | Tensor | None = None) -> None:
@@ -102,7 +125,7 @@ class GradScaler:
             if state["_growth_tracker"] == 0 and grown < math.ldexp(1, 128):  # fits in float32
                 state["scale"] = grown
         self._overflowed.clear()
-        self._stepped.clear()
+        self._stages.clear()
 
     def state_dict(self) -> dict[str, Any]:
         """The scale and the settings, or nothing if the scaler is off."""

@@ -1,5 +1,8 @@
 """Automatic differentiation."""
 
+from typing import TYPE_CHECKING
+
+from glasstorch._lazy import lazy_submodules
 from glasstorch.autograd import function, functional, graph
 from glasstorch.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from glasstorch.autograd.function import Function
@@ -7,3 +10,6 @@ from glasstorch.autograd.grad_mode import enable_grad, inference_mode, no_grad, 
 from glasstorch.autograd.gradcheck import gradcheck, gradgradcheck
 from glasstorch.autograd.passes import backward, grad
 from glasstorch.autograd.variable import Variable
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

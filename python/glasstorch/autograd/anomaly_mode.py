@@ -28,6 +28,16 @@ def is_anomaly_enabled() -> bool:
     return _state.enabled
 
 
+def is_anomaly_check_nan_enabled() -> bool:
+    """Whether a NaN counts as an anomaly."""
+    return _state.check_nan
+
+
+def set_anomaly_enabled(enabled: bool, check_nan: bool = True) -> None:
+    """Switches `detect_anomaly` on or off."""
+    _switch(enabled, check_nan)
+
+
 class detect_anomaly:
     """A context in which a NaN in a gradient is an error."""
 

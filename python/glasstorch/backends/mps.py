@@ -7,3 +7,8 @@ def is_available() -> bool:
 
 
 is_built = is_available
+
+
+def is_macos_or_newer(major: int, minor: int) -> bool:
+    """Whether there is an Apple GPU under at least this version of macOS."""
+    return False

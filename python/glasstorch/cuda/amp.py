@@ -1,8 +1,10 @@
 """The old spellings of mixed precision on a GPU. Without one, both warn and stay off."""
 
-from typing import Any
+import functools
+from typing import TYPE_CHECKING, Any
 
 from glasstorch import _types, amp
+from glasstorch._lazy import lazy_submodules
 
 
 class autocast(amp.autocast):
@@ -19,3 +21,11 @@ class GradScaler(amp.GradScaler):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__("cuda", *args, **kwargs)
+
+
+custom_fwd = functools.partial(amp.custom_fwd, device_type="cuda")
+custom_bwd = functools.partial(amp.custom_bwd, device_type="cuda")
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

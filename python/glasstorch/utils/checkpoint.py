@@ -3,22 +3,57 @@
 import contextlib
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from glasstorch import _C
+from glasstorch._lazy import lazy_submodules
 from glasstorch._tensor import Tensor
+from glasstorch._types import refuse_accelerator
 from glasstorch.amp.autocast_mode import autocast
 from glasstorch.autograd import Function, backward, enable_grad
 from glasstorch.autograd.graph import saved_tensors_hooks
 from glasstorch.random import fork_rng, get_rng_state, set_rng_state
 
-__all__ = ["CheckpointError", "checkpoint", "checkpoint_sequential"]
+__all__ = [
+    "CheckpointError",
+    "checkpoint",
+    "checkpoint_sequential",
+    "detach_variable",
+    "get_device_states",
+    "noop_context_fn",
+    "set_device_states",
+]
 
 _Function = Callable[..., Any]
 
 
 class CheckpointError(RuntimeError):
     """A checkpointed function did something else when it ran again."""
+
+
+def detach_variable(inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The items, with each tensor as a new leaf that requires grad if the tensor does."""
+    if not isinstance(inputs, tuple):
+        raise RuntimeError(f"the inputs must be a tuple, not a {type(inputs).__name__}")
+    return tuple(
+        x.detach().requires_grad_(x.requires_grad) if isinstance(x, Tensor) else x for x in inputs
+    )
+
+
+def get_device_states(*args: Any) -> tuple[list[int], list[Tensor]]:
+    """The accelerators that the tensors are on, and the states of their generators: none."""
+    return [], []
+
+
+def set_device_states(devices: Sequence[int], states: Any, *, device_type: Any = None) -> None:
+    """Restores what `get_device_states` gave."""
+    if devices:
+        refuse_accelerator(device_type or "cuda")
+
+
+def noop_context_fn() -> tuple[Any, Any]:
+    """A `context_fn` whose contexts do nothing."""
+    return contextlib.nullcontext(), contextlib.nullcontext()
 
 
 class _Conditions:
@@ -54,10 +89,7 @@ class _Reentrant(Function):
                 "a checkpoint with use_reentrant=True works only under a plain backward(), and "
                 "not under grad() or with `inputs`; pass use_reentrant=False"
             )
-        leaves = [
-            x if x is None else x.detach().requires_grad_(x.requires_grad)
-            for x in ctx.saved_tensors
-        ]
+        leaves = detach_variable(ctx.saved_tensors)
         with ctx.conditions.restored():
             args = [other if x is None else x for x, other in zip(leaves, ctx.others, strict=True)]
             returned = ctx.function(*args)
@@ -147,7 +179,7 @@ def checkpoint(
     if use_reentrant is None:
         warnings.warn("checkpoint(): pass use_reentrant; False is recommended", stacklevel=2)
     if use_reentrant is None or use_reentrant:
-        if kwargs or context_fn:
+        if kwargs or context_fn not in (None, noop_context_fn):
             raise ValueError("keyword arguments and context_fn need use_reentrant=False")
         if not any(isinstance(arg, Tensor) and arg.requires_grad for arg in args):
             warnings.warn(
@@ -155,7 +187,7 @@ def checkpoint(
             )
         return _Reentrant.apply(function, preserve_rng_state, *args)
 
-    first, second = context_fn() if context_fn else (contextlib.nullcontext(),) * 2
+    first, second = (context_fn or noop_context_fn)()
 
     def run_again() -> Any:
         with second:
@@ -195,3 +227,7 @@ def checkpoint_sequential(
             part, input, use_reentrant=use_reentrant, preserve_rng_state=preserve_rng_state
         )
     return stretch((segments - 1) * length, len(steps))(input)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

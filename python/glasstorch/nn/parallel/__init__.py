@@ -1,5 +1,14 @@
 """Running a module on several devices."""
 
-from glasstorch.nn.parallel.data_parallel import DataParallel, data_parallel
+from typing import TYPE_CHECKING
 
-__all__ = ["DataParallel", "data_parallel"]
+from glasstorch._lazy import lazy_submodules
+from glasstorch.nn.parallel.data_parallel import DataParallel, data_parallel
+from glasstorch.nn.parallel.parallel_apply import parallel_apply
+from glasstorch.nn.parallel.replicate import replicate
+from glasstorch.nn.parallel.scatter_gather import gather, scatter
+
+__all__ = ["DataParallel", "data_parallel", "gather", "parallel_apply", "replicate", "scatter"]
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

@@ -1,5 +1,8 @@
 """Datasets, the samplers that order them, and the loader that batches them."""
 
+from typing import TYPE_CHECKING
+
+from glasstorch._lazy import lazy_submodules
 from glasstorch.utils.data._fetch import get_worker_info
 from glasstorch.utils.data._utils.collate import default_collate, default_convert
 from glasstorch.utils.data.dataloader import DataLoader
@@ -42,3 +45,7 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

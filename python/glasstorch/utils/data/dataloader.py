@@ -8,6 +8,7 @@ from itertools import repeat
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from glasstorch import Generator
+from glasstorch._lazy import lazy_submodules
 from glasstorch.utils.data._fetch import Fetcher, get_worker_info
 from glasstorch.utils.data._utils.collate import default_collate, default_convert
 from glasstorch.utils.data.dataset import Dataset, IterableDataset
@@ -211,3 +212,7 @@ class _BaseDataLoaderIter:
 
     def __len__(self) -> int:
         return len(self._loader._index_sampler)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

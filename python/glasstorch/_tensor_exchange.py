@@ -1,0 +1,91 @@
+"""The methods of Tensor that hand its elements to Python, NumPy and other array libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import glasstorch
+from glasstorch import _C
+
+if TYPE_CHECKING:
+    from glasstorch._tensor import Tensor
+
+
+def tolist(self: Tensor) -> Any:
+    """The elements as nested lists, or the one number of a tensor with no dimensions."""
+    return _C._to_list(self)
+
+
+def _overwrite(name: str, function: Callable[..., Any], self: Tensor, *others: Tensor) -> Tensor:
+    tensors = (self, *others)
+    if any(tensor.requires_grad for tensor in tensors):
+        raise RuntimeError(f"Can't call {name}() on a tensor that requires grad; detach() it")
+    if any(tensor.dtype != self.dtype for tensor in others):
+        raise TypeError(f"{name}: the tensors must all be of {self.dtype}")
+    if self.is_meta:
+        return self
+    columns = [tensor.expand_as(self).reshape(-1).tolist() for tensor in tensors]
+    results = _C._tensor_from_data(list(map(function, *columns)), self.dtype)
+    return self.copy_(results.view(self.shape))
+
+
+def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
+    """Replaces each element with what a Python function makes of it, which is slow."""
+    return _overwrite("apply_", callable, self)
+
+
+def map_(self: Tensor, other: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
+    """`apply_` with a function of two elements, the second from `other`."""
+    return _overwrite("map_", callable, self, other)
+
+
+def map2_(self: Tensor, x: Tensor, y: Tensor, callable: Callable[..., Any]) -> Tensor:
+    """`apply_` with a function of three elements."""
+    return _overwrite("map2_", callable, self, x, y)
+
+
+def to_numpy(self: Tensor, *, force: bool = False) -> Any:
+    """A NumPy array on the same memory. With `force`, the tensor may require grad."""
+    import numpy
+
+    if self.is_meta and not force:
+        raise TypeError("can't convert a meta tensor to NumPy: it has no data")
+    if self.requires_grad and not force and _C.is_grad_enabled():
+        raise RuntimeError(
+            "Can't call numpy() on a tensor that requires grad; use tensor.detach().numpy()"
+        )
+    return numpy.asarray(_C._Export(self))
+
+
+def as_array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
+    """What `numpy.asarray` makes of the tensor."""
+    import numpy
+
+    return numpy.array(self.numpy(), dtype=dtype, copy=copy)
+
+
+def wrap_array(self: Tensor, array: Any, context: Any = None, return_scalar: Any = False) -> Tensor:
+    """Makes a tensor of the result of a NumPy function that was given one."""
+    return glasstorch.from_numpy(array)
+
+
+def to_dlpack(
+    self: Tensor,
+    *,
+    stream: Any = None,
+    max_version: Any = None,
+    dl_device: Any = None,
+    copy: Any = None,
+) -> Any:
+    """A DLPack capsule on the tensor's memory."""
+    if self.requires_grad:
+        raise BufferError("can't export a tensor that requires grad; use tensor.detach()")
+    if stream not in (None, -1) or dl_device not in (None, dlpack_device(self)):
+        raise BufferError("a tensor can be exported only to the CPU, which has no streams")
+    return _C._to_dlpack(self.clone() if copy else self)  # the first version suits every reader
+
+
+def dlpack_device(self: Tensor) -> tuple[int, int]:
+    """DLPack's name for the CPU."""
+    return 1, 0

@@ -1,0 +1,145 @@
+"""Real names that are too small for a file: questions about features that glasstorch lacks, marks
+that only those features would read, and second homes of names that live elsewhere."""
+
+import re
+import typing
+from collections.abc import Sequence
+from typing import Any, Self
+from urllib.parse import urlparse
+
+from glasstorch import _C, _types
+from glasstorch._tensor import Tensor
+from glasstorch.autograd.grad_mode import _Mode
+
+
+class Elsewhere(str):
+    """The path, within the package, of the object that a name stands for."""
+
+
+def _from(module: str, names: str) -> dict[str, Any]:
+    return {name: Elsewhere(f"{module}.{name}".lstrip(".")) for name in names.split()}
+
+
+def no(*args: Any, **kwargs: Any) -> bool:
+    """False: the feature is absent, so it is never available or in use."""
+    return False
+
+
+def zero(*args: Any, **kwargs: Any) -> int:
+    """A count of devices that do not exist, or of their memory."""
+    return 0
+
+
+def nothing(*args: Any, **kwargs: Any) -> None:
+    """Acts on every device, graph or cache of a kind of which there are none."""
+
+
+def mark(fn: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """A decorator, with or without arguments, that leaves a function as the plain Python it is."""
+    return mark if fn is None else fn
+
+
+class record_function(_Mode):
+    """A context or decorator that labels a stretch of code for a profiler, if one were running."""
+
+    def __init__(self, name: str, args: str | None = None) -> None:
+        self.name, self.args = name, args
+
+    def clone(self) -> Self:
+        """The context itself, which has no state."""
+        return self
+
+    def __enter__(self) -> Self:  # type: ignore[override]
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+def shape_as_tensor(x: Tensor) -> Tensor:
+    """The sizes of `x`, as a tensor."""
+    return _C._tensor_from_data(list(x.shape), _types.int64)
+
+
+def reshape_from_tensor_shape(x: Tensor, shape: Tensor) -> Tensor:
+    """`x` with the sizes that a tensor holds."""
+    return x.reshape(shape.tolist())
+
+
+def _each(names: str, value: Any) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), value)
+
+
+_TYPING = {name: getattr(typing, name) for name in "Any Dict List Optional Tuple Union".split()}  # noqa: SIM905
+_SIZES = _each("BroadcastingList1 BroadcastingList2 BroadcastingList3", Sequence)
+_COMPILER = {
+    **_each("allow_in_graph assume_constant_result disable", mark),
+    "is_compiling": no,
+    "reset": nothing,
+}
+
+ANSWERS: dict[str, dict[str, Any]] = {
+    # ---- Questions and marks
+    "_dynamo": {
+        **_COMPILER,
+        **_each("disallow_in_graph forbid_in_graph", mark),
+        **_each("graph_break mark_dynamic mark_static mark_static_address", nothing),
+    },
+    "_dynamo.config": {},
+    "autograd.profiler": {"record_function": record_function},
+    "backends.cusparselt": {"is_available": no},
+    "backends.mkl": {"is_available": no},
+    "backends.nnpack": {"is_available": no},
+    "backends.openmp": {"is_available": no},
+    "backends.opt_einsum": {"is_available": no},
+    "backends.quantized": {"engine": "none", "supported_engines": ["none"]},
+    "compiler": {
+        **_COMPILER,
+        **_each("is_dynamo_compiling is_exporting", no),
+        "cudagraph_mark_step_begin": nothing,
+    },
+    "distributed": _each(
+        "is_available is_initialized is_gloo_available is_mpi_available is_nccl_available", no
+    ),
+    "distributed.elastic.multiprocessing.errors": {"record": mark},
+    "distributed.rpc": {"is_available": no},
+    "fx": {"wrap": mark},
+    "fx._symbolic_trace": {"is_fx_tracing": no, "wrap": mark},
+    "hub": {"HASH_REGEX": re.compile(r"-([a-f0-9]*)\."), "urlparse": urlparse},
+    "mps": {"is_available": no, "device_count": zero, "manual_seed": nothing},
+    "onnx": {"is_in_onnx_export": no},
+    "onnx.operators": {
+        "reshape_from_tensor_shape": reshape_from_tensor_shape,
+        "shape_as_tensor": shape_as_tensor,
+    },
+    "profiler": {"record_function": record_function},
+    "utils._python_dispatch": _each("is_in_torch_dispatch_mode is_traceable_wrapper_subclass", no),
+    "utils.cpp_extension": {"CUDA_HOME": None, "ROCM_HOME": None},
+    "xpu": {
+        **_each("is_available is_initialized", no),
+        **_each("device_count max_memory_allocated memory_allocated", zero),
+        **_each("empty_cache manual_seed manual_seed_all", nothing),
+    },
+    # ---- Second homes
+    "": {**_from("utils.dlpack", "to_dlpack"), **_from("amp", "GradScaler")},
+    "_jit_internal": {
+        **_TYPING,
+        **_SIZES,
+        **_from("jit", "Final export ignore is_scripting unused"),
+    },
+    "cuda.amp.autocast_mode": _from("cuda.amp", "autocast custom_bwd custom_fwd"),
+    "cuda.amp.grad_scaler": {
+        **_from("cuda.amp", "GradScaler"),
+        **_from("amp.grad_scaler", "OptState"),
+    },
+    "functional": _from(
+        "",
+        """Tensor atleast_1d atleast_2d atleast_3d block_diag broadcast_shapes broadcast_tensors
+        cartesian_prod cdist einsum istft meshgrid norm split stft tensordot unique
+        unique_consecutive""",
+    ),
+    "jit.annotations": {**_TYPING, **_SIZES, **_from("", "Tensor")},
+    "storage": _from("", "TypedStorage"),
+    "torch_version": {"TorchVersion": Elsewhere("_version.Version")},
+    "utils.data.dataloader": _from("_utils", "ExceptionWrapper"),
+}

@@ -1,0 +1,187 @@
+"""The table of placeholders: names that programs import, for features that glasstorch lacks.
+
+A placeholder can be imported, subclassed and used in `isinstance`. Calling it raises
+NotImplementedError. A name that is not listed is an AttributeError, so `hasattr` tells the truth.
+
+The table goes from feature to module ("" is the package itself) to names. `Name(A B)` has the
+members A and B. Within a feature, a capitalised name is one object wherever it stands. A module
+with a file of its own gets its rows by setting `__getattr__ = lazy_submodules(__name__)`.
+Tensor's methods are in _tensor_refusals.py, since they must exist from the start.
+"""
+
+
+class NoCudaError(NotImplementedError, AssertionError):
+    """An AssertionError too, since that is what a build of PyTorch without CUDA raises."""
+
+
+class NoProcessGroupError(NotImplementedError, ValueError):
+    """A ValueError too, since that is what PyTorch raises until a process group exists."""
+
+
+ERRORS = {"CUDA": NoCudaError, "distributed training": NoProcessGroupError}
+
+_TENSOR_CLASSES = """BFloat16Tensor ByteTensor CharTensor DoubleTensor FloatTensor HalfTensor
+    IntTensor LongTensor ShortTensor"""
+
+MISSING: dict[str, dict[str, str]] = {
+    "CUDA": {
+        "cuda": f"""{_TENSOR_CLASSES} BoolTensor ByteStorage FloatStorage CUDAGraph Event
+            ExternalStream MemPool Stream can_device_access_peer current_device current_stream
+            default_stream get_device_capability get_device_name get_device_properties
+            get_rng_state graph graph_pool_handle init initial_seed ipc_collect
+            is_current_stream_capturing make_graphed_callables mem_get_info memory_snapshot
+            memory_summary reset_max_memory_allocated reset_max_memory_cached
+            reset_peak_memory_stats set_per_process_memory_fraction set_rng_state synchronize
+            utilization""",
+        "cuda.comm": "broadcast broadcast_coalesced gather reduce_add reduce_add_coalesced scatter",
+        "cuda.nvtx": "mark range range_pop range_push",
+        "cuda.profiler": "profile start stop",
+        "cuda.streams": "Event Stream",
+        "nn.parallel._functions": "Broadcast Gather ReduceAddCoalesced Scatter",
+        "nn.parallel.comm": "broadcast broadcast_coalesced gather reduce_add scatter",
+        # PyTorch has these on a GPU alone.
+        "": """batch_norm_backward_elemt batch_norm_backward_reduce batch_norm_elemt
+            batch_norm_gather_stats batch_norm_gather_stats_with_counts batch_norm_stats""",
+    },
+    "accelerators": {
+        "accelerator": """current_device_index current_stream empty_cache max_memory_allocated
+            memory_allocated set_device_index set_stream synchronize""",
+        "mps": "current_allocated_memory empty_cache get_rng_state set_rng_state synchronize",
+        "xpu": """current_device current_stream get_device_name get_device_properties
+            get_rng_state set_device set_rng_state synchronize""",
+    },
+    "distributed training": {
+        "distributed": """Backend(GLOO MPI NCCL) DeviceMesh FileStore GroupMember(WORLD) P2POp
+            ProcessGroup ReduceOp(AVG BAND BOR BXOR MAX MIN PRODUCT SUM) Store TCPStore Work
+            all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all
+            all_to_all_single barrier batch_isend_irecv broadcast broadcast_object_list
+            destroy_process_group gather gather_object get_backend get_default_backend_for_device
+            get_global_rank get_rank get_world_size group(WORLD) init_device_mesh
+            init_process_group irecv isend new_group recv reduce reduce_scatter
+            reduce_scatter_tensor scatter scatter_object_list send""",
+        "distributed._composable.fsdp": "CPUOffloadPolicy MixedPrecisionPolicy fully_shard",
+        "distributed.algorithms.join": "Join JoinHook Joinable",
+        "distributed.autograd": "backward context get_gradients",
+        "distributed.checkpoint": "FileSystemReader FileSystemWriter load save",
+        "distributed.device_mesh": "DeviceMesh init_device_mesh",
+        "distributed.distributed_c10d": "ProcessGroup ReduceOp _get_default_group",
+        "distributed.fsdp": """BackwardPrefetch(BACKWARD_POST BACKWARD_PRE) CPUOffload
+            CPUOffloadPolicy FSDPModule FullStateDictConfig FullyShardedDataParallel MixedPrecision
+            MixedPrecisionPolicy OffloadPolicy
+            ShardingStrategy(FULL_SHARD HYBRID_SHARD NO_SHARD SHARD_GRAD_OP)
+            StateDictType(FULL_STATE_DICT LOCAL_STATE_DICT SHARDED_STATE_DICT) fully_shard""",
+        "distributed.fsdp.fully_sharded_data_parallel": """BackwardPrefetch CPUOffload
+            FullStateDictConfig FullyShardedDataParallel MixedPrecision ShardingStrategy
+            StateDictType""",
+        "distributed.fsdp.wrap": """enable_wrap size_based_auto_wrap_policy
+            transformer_auto_wrap_policy wrap""",
+        "distributed.launcher.api": "LaunchConfig elastic_launch",
+        "distributed.nn": "RemoteModule",
+        "distributed.nn.functional": "all_gather all_reduce",
+        "distributed.optim": "DistributedOptimizer ZeroRedundancyOptimizer",
+        "distributed.rpc": """RRef TensorPipeRpcBackendOptions get_worker_info init_rpc remote
+            rpc_async rpc_sync shutdown""",
+        "distributed.tensor": """DTensor DeviceMesh Partial Placement Replicate Shard
+            distribute_module distribute_tensor""",
+        "distributed.tensor.parallel": """ColwiseParallel ParallelStyle PrepareModuleInput
+            RowwiseParallel SequenceParallel parallelize_module""",
+        "distributed.tensor.placement_types": "Partial Placement Replicate Shard",
+        "nn.parallel": "DistributedDataParallel",
+        "nn.parallel.distributed": "DistributedDataParallel",
+    },
+    "a compiler": {
+        "": "compile",
+        "_dynamo": "OptimizedModule explain optimize",
+        "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
+        "_dynamo.eval_frame": "OptimizedModule",
+        "_dynamo.utils": "compile_times",
+        "compiler": "compile",
+        "nn.attention.flex_attention": """AuxRequest BlockMask and_masks create_block_mask
+            create_mask flex_attention or_masks""",
+    },
+    "graph capture and export": {
+        "export": "Dim ExportedProgram export load save",
+        "fx": "Graph GraphModule Interpreter Node Proxy Tracer Transformer symbolic_trace",
+        "fx._symbolic_trace": "Tracer symbolic_trace",
+        "fx.graph": "Graph",
+        "fx.graph_module": "GraphModule _CodeOnlyModule _copy_attr",
+        "fx.node": "Argument Node Target map_aggregate map_arg",
+        "fx.proxy": "GraphAppendingTracer Proxy",
+        "onnx": """OperatorExportTypes(ONNX ONNX_ATEN ONNX_ATEN_FALLBACK ONNX_FALLTHROUGH)
+            TrainingMode(EVAL PRESERVE TRAINING) export register_custom_op_symbolic""",
+        "onnx.symbolic_helper": "parse_args",
+        "onnx.symbolic_opset11": "select squeeze unsqueeze",
+    },
+    "TorchScript": {
+        "jit": "CompilationUnit RecursiveScriptModule ScriptFunction TracedModule load save",
+        "utils.mobile_optimizer": "optimize_for_mobile",
+    },
+    "a profiler": {
+        "autograd.profiler": "emit_nvtx profile",
+        "profiler": """ProfilerAction ProfilerActivity(CPU CUDA XPU) profile schedule
+            tensorboard_trace_handler""",
+    },
+    "saving and loading": {
+        "": "load save",
+        "hub": "download_url_to_file get_dir help list load load_state_dict_from_url set_dir",
+        "serialization": "add_safe_globals default_restore_location load safe_globals save",
+        "utils.model_zoo": "load_url tqdm",
+        "utils.tensorboard": "SummaryWriter",
+        "utils.tensorboard.writer": "SummaryWriter",
+    },
+    "shared memory between processes": {
+        "multiprocessing": """Event Lock Manager Pipe Pool Process Queue SimpleQueue Value
+            get_context get_start_method set_sharing_strategy set_start_method spawn""",
+    },
+    "data pipes": {
+        "utils.data": "IterDataPipe MapDataPipe functional_datapipe",
+    },
+    "C++ extensions": {
+        "utils.cpp_extension": """BuildExtension CUDAExtension CppExtension include_paths
+            library_paths load load_inline""",
+    },
+    "PyTorch's dispatch keys": {
+        "_custom_ops": "custom_op impl impl_abstract",
+        "library": "Library define get_ctx impl opcheck register_kernel",
+        "utils._python_dispatch": "TorchDispatchMode",
+        "utils.checkpoint": "create_selective_checkpoint_contexts",
+        "utils.flop_counter": "FlopCounterMode",
+    },
+    "vmap and forward-mode derivatives": {
+        "": "vmap",
+        "autograd.forward_ad": "dual_level make_dual unpack_dual",
+        "func": "hessian jacfwd jacrev jvp linearize vmap",
+    },
+    "sparse tensors": {
+        "": """dsmm hsmm hspmm saddmm smm sparse_bsc_tensor sparse_bsr_tensor
+            sparse_compressed_tensor sparse_coo_tensor sparse_csc_tensor sparse_csr_tensor spmm
+            sspaddmm""",
+        "sparse": f"{_TENSOR_CLASSES} addmm log_softmax mm sampled_addmm softmax spdiags sum",
+    },
+    "quantized tensors": {
+        "": """fake_quantize_per_channel_affine fake_quantize_per_tensor_affine int_repr
+            quantize_per_channel quantize_per_tensor quantize_per_tensor_dynamic""",
+        **dict.fromkeys(
+            ("ao.quantization", "quantization"),
+            """DeQuantStub FakeQuantize MinMaxObserver QConfig QuantStub QuantWrapper convert
+            fuse_modules fuse_modules_qat get_default_qat_qconfig get_default_qconfig prepare
+            prepare_qat quantize_dynamic""",
+        ),
+        **dict.fromkeys(
+            ("ao.quantization.quantize_fx", "quantization.quantize_fx"),
+            "convert_fx fuse_fx prepare_fx prepare_qat_fx",
+        ),
+        **dict.fromkeys(
+            ("ao.nn.quantized", "nn.quantized"),
+            "Conv2d DeQuantize FloatFunctional Linear QFunctional Quantize",
+        ),
+    },
+    "nested tensors": {
+        "nested": "as_nested_tensor nested_tensor nested_tensor_from_jagged to_padded_tensor",
+    },
+    "masked tensors": {
+        "masked": """MaskedTensor amax amin argmax argmin as_masked_tensor cumprod cumsum
+            log_softmax logaddexp logsumexp masked_tensor mean median norm normalize prod softmax
+            softmin std sum var""",
+    },
+}
