@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pickle
+import re
 
 import pytest
 import torch
@@ -39,7 +40,9 @@ def test_a_placeholder_raises_with_its_name_and_its_feature(feature):
         value = by_import(glasstorch, name)
         assert value is by_attribute(name), name
         assert is_placeholder(value) or name.startswith("Tensor."), f"{name} is real: unlist it"
-        with pytest.raises(NotImplementedError, match=f"{name.split('.')[-1]} .*{feature}"):
+        with pytest.raises(
+            NotImplementedError, match=f"{name.split('.')[-1]} .*{re.escape(feature)}"
+        ):
             value(glasstorch.ones(1), option=1)
 
 
@@ -98,7 +101,7 @@ def test_an_unlisted_name_is_absent(module):
         "ones(1).solve(1)",
         "symeig(1)",
         "ones(1).record_stream(torch.Stream())",
-    ],  # noqa: E501
+    ],
 )
 def test_a_handler_written_for_pytorch_catches_the_error(call):
     with pytest.raises(Exception) as theirs:

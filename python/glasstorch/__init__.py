@@ -16,6 +16,10 @@ from glasstorch._version import __version__
 from glasstorch._C import *
 from glasstorch._C import (
     Generator,
+    _dirichlet_grad,
+    _sample_dirichlet,
+    _standard_gamma,
+    _standard_gamma_grad,
     can_cast,
     default_generator,
     get_default_device,
@@ -43,7 +47,6 @@ from glasstorch._matmul import *
 from glasstorch._permissions import *
 from glasstorch._platform import *
 from glasstorch._printing import set_printoptions
-from glasstorch._spectral import *
 from glasstorch._tensor_refusals import *
 from glasstorch._typed_storage import *
 from glasstorch.amp.autocast_mode import *
@@ -59,6 +62,17 @@ from glasstorch.storage import UntypedStorage
 newaxis = None
 
 if TYPE_CHECKING:
-    from glasstorch import backends, cuda, nn, optim, overrides, storage, utils
+    from glasstorch import (
+        backends,
+        cuda,
+        fft,
+        nn,
+        optim,
+        overrides,
+        signal,
+        special,
+        storage,
+        utils,
+    )
 else:
     __getattr__ = lazy_submodules(__name__)

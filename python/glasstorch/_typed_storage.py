@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from glasstorch import _C, _types
-from glasstorch._legacy import dtype_of
 from glasstorch._tensor import Tensor
 from glasstorch.storage import UntypedStorage
 
@@ -117,13 +116,9 @@ class TypedStorage:
         kind = f"torch.storage.TypedStorage(dtype={self.dtype}, device={self.device})"
         return self._untyped_storage._listing(self, kind)
 
-    def type(self, dtype: Any = None, non_blocking: bool = False) -> Any:
-        """The name of the old class, such as 'torch.FloatStorage'; or a conversion to one."""
-        if dtype is None:
-            return f"torch.{class_for(self.dtype).__name__}"
-        if isinstance(dtype, str):
-            dtype = dtype.replace("Storage", "Tensor")
-        return self._elements().to(dtype_of(getattr(dtype, "dtype", dtype))).storage()
+    def type(self) -> str:
+        """The name of the old class, such as 'torch.FloatStorage'."""
+        return f"torch.{class_for(self.dtype).__name__}"
 
 
 class StorageType(type):

@@ -134,11 +134,11 @@ ANSWERS: dict[str, dict[str, Any]] = {
     },
     "functional": _from(
         "",
-        """Tensor atleast_1d atleast_2d atleast_3d block_diag broadcast_shapes broadcast_tensors
-        cartesian_prod cdist einsum istft meshgrid norm split stft tensordot unique
+        """Tensor atleast_1d atleast_2d atleast_3d broadcast_shapes broadcast_tensors
+        einsum istft meshgrid norm split stft tensordot unique
         unique_consecutive""",
     ),
-    "jit.annotations": {**_TYPING, **_SIZES, **_from("", "Tensor")},
+    "jit.annotations": {**_TYPING, **_SIZES},
     "storage": _from("", "TypedStorage"),
     "torch_version": {"TorchVersion": Elsewhere("_version.Version")},
     "utils.data.dataloader": _from("_utils", "ExceptionWrapper"),

@@ -164,7 +164,7 @@ MISSING: dict[str, dict[str, str]] = {
         **dict.fromkeys(
             ("ao.quantization", "quantization"),
             """DeQuantStub FakeQuantize MinMaxObserver QConfig QuantStub QuantWrapper convert
-            fuse_modules fuse_modules_qat get_default_qat_qconfig get_default_qconfig prepare
+            fuse_modules get_default_qat_qconfig get_default_qconfig prepare
             prepare_qat quantize_dynamic""",
         ),
         **dict.fromkeys(

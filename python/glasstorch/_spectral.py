@@ -1,3 +1,0 @@
-"""Short-time transforms."""
-
-__all__: list[str] = []
