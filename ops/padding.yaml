@@ -34,6 +34,7 @@
   doc: Pads the last dimension with a mirror image of what lies inside the edge.
   shape: reflection_pad
   kernel: reflection_pad
+  complex: parts
   autocast: float32
   node: ReflectionPad1DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "reflect")'}
@@ -42,6 +43,7 @@
   doc: Pads the last two dimensions with a mirror image of what lies inside the edge.
   shape: reflection_pad
   kernel: reflection_pad
+  complex: parts
   autocast: float32
   node: ReflectionPad2DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "reflect")'}
@@ -50,6 +52,7 @@
   doc: Pads the last three dimensions with a mirror image of what lies inside the edge.
   shape: reflection_pad
   kernel: reflection_pad
+  complex: parts
   node: ReflectionPad3DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "reflect")'}
 
@@ -57,6 +60,7 @@
   doc: Pads the last dimension with copies of the edge.
   shape: replication_pad
   kernel: replication_pad
+  complex: parts
   autocast: float32
   node: ReplicationPad1DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "replicate")'}
@@ -65,6 +69,7 @@
   doc: Pads the last two dimensions with copies of the edge.
   shape: replication_pad
   kernel: replication_pad
+  complex: parts
   autocast: float32
   node: ReplicationPad2DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "replicate")'}
@@ -73,6 +78,7 @@
   doc: Pads the last three dimensions with copies of the edge.
   shape: replication_pad
   kernel: replication_pad
+  complex: parts
   autocast: float32
   node: ReplicationPad3DBackward0
   gradient: {input: '_pad_backward(grad, input.sizes(), padding, "replicate")'}

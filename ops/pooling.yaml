@@ -72,9 +72,9 @@
 - op: adaptive_avg_pool3d(Tensor input, int[3] output_size) -> Tensor
   doc: Average pooling of a volume to a given size.
   composite: adaptive_avg_pool3d
+  autocast: float32
 
 # Each primitive takes images or volumes. Its twin for volumes differs only in its node's name.
-  autocast: float32
 
 - op: _max_pool(Tensor input, int[] kernel_size, int[] stride, int[] padding, int[] dilation, bool ceil_mode, DType? index_dtype) -> (Tensor output, Tensor indices)
   doc: Max pooling. Without an index dtype, the indices are left out.

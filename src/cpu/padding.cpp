@@ -1,8 +1,8 @@
-// Padding kernels. Every mode but the constant one is a Selection that repeats some elements.
+// Padding kernels. Every mode but the constant one is a remapping that repeats some elements.
 #include "ops/padding.h"
 
 #include "cpu/copy.h"
-#include "cpu/selection.h"
+#include "cpu/remap.h"
 #include "generated/padding.h"
 
 namespace glass::cpu {
@@ -26,24 +26,25 @@ int64_t wrapped(int64_t position, int64_t size, Margin margin) {
   return margin.first_kept() + (position - margin.first_kept() + kept) % kept;
 }
 
-Selection select_padded(const Tensor& input, IntList padded_sizes, IntList padding, Border border) {
-  const int64_t rank = input.dim(), first = rank - padding.size() / 2;
-  Dims plane(first, 1), strides(input.strides().first(first));
-  plane.append(padded_sizes.from(first));
-  strides.resize(rank, 0);
-  Tensor offsets = Tensor::empty(plane, DType::Int64);
-  auto* const table = offsets.data<int64_t>();
-  table[0] = 0;
-  // Each dimension, from the last, extends the table in place. Its first stretch changes last.
-  for (int64_t dim = rank - 1, filled = 1; dim >= first; filled *= plane[dim--]) {
-    const Margin margin(padding, dim, rank);
-    for (int64_t position = plane[dim] - 1; position >= 0; --position) {
-      const int64_t source = border(position - margin.before, input.sizes()[dim], margin);
-      const int64_t offset = source * input.strides()[dim];
-      for (int64_t i = 0; i < filled; ++i) table[position * filled + i] = table[i] + offset;
+// For each padded dimension, the element that each padded position stands for.
+std::vector<Dims> sources_of(IntList sizes, IntList padding, Border border) {
+  std::vector<Dims> sources;
+  for (int64_t dim = sizes.size() - padding.size() / 2; dim < sizes.size(); ++dim) {
+    const Margin margin(padding, dim, sizes.size());
+    const int64_t kept_end = sizes[dim] + std::min<int64_t>(margin.after, 0);
+    Dims& table = sources.emplace_back(margin.before + sizes[dim] + margin.after, 0);
+    for (int64_t i = 0; i < table.size(); ++i) {
+      const int64_t position = i - margin.before;
+      const bool is_inside = position >= margin.first_kept() && position < kept_end;
+      table[i] = is_inside ? position : border(position, sizes[dim], margin);
     }
   }
-  return {input.alias(padded_sizes, strides, input.offset()), std::move(offsets)};
+  return sources;
+}
+
+void pad_by(Border border, const Tensor& result, const Tensor& input, IntList padding) {
+  remap(result, input, input.dim() - padding.size() / 2,
+        sources_of(input.sizes(), padding, border));
 }
 
 }  // namespace
@@ -70,24 +71,23 @@ void constant_pad(const Tensor& result, const Tensor& input, IntList pad, Scalar
 }
 
 void reflection_pad(const Tensor& result, const Tensor& input, IntList padding) {
-  read_selection(result, select_padded(input, result.sizes(), padding, reflected));
+  pad_by(reflected, result, input, padding);
 }
 
 void replication_pad(const Tensor& result, const Tensor& input, IntList padding) {
-  read_selection(result, select_padded(input, result.sizes(), padding, replicated));
+  pad_by(replicated, result, input, padding);
 }
 
 void circular_pad(const Tensor& result, const Tensor& input, IntList padding) {
-  read_selection(result, select_padded(input, result.sizes(), padding, wrapped));
+  pad_by(wrapped, result, input, padding);
 }
 
-void pad_backward(const Tensor& result, const Tensor& grad_output, IntList /*sizes*/,
-                  IntList padding, std::string_view mode) {
-  fill_elements(result, 0);
-  if (grad_output.numel() == 0) return;
+void pad_backward(const Tensor& result, const Tensor& grad_output, IntList sizes, IntList padding,
+                  std::string_view mode) {
+  if (grad_output.numel() == 0) return fill_elements(result, 0);
   const Border border = mode == "reflect" ? reflected : mode == "replicate" ? replicated : wrapped;
-  combine_into_selection(select_padded(result, grad_output.sizes(), padding, border), grad_output,
-                         Combine::Add);
+  remap_backward(result, grad_output, sizes.size() - padding.size() / 2,
+                 sources_of(sizes, padding, border));
 }
 
 }  // namespace glass::cpu

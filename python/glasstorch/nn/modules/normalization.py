@@ -15,7 +15,7 @@ from glasstorch.nn.modules.utils import (
     settings,
 )
 
-__all__ = ["GroupNorm", "LayerNorm", "RMSNorm"]
+__all__ = ["CrossMapLRN2d", "GroupNorm", "LayerNorm", "LocalResponseNorm", "RMSNorm"]
 
 
 def add_scale_and_shift(
@@ -136,3 +136,40 @@ class RMSNorm(Module):
 
     def extra_repr(self) -> str:
         return f"{self.normalized_shape}, {settings(self, 'eps', 'elementwise_affine')}"
+
+
+class _ResponseNorm(Module):
+    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> None:
+        super().__init__()
+        self.size = size
+        self.alpha = alpha
+        self.beta = beta
+        self.k = k
+
+    def extra_repr(self) -> str:
+        return f"{self.size}, {settings(self, 'alpha', 'beta', 'k')}"
+
+
+class LocalResponseNorm(_ResponseNorm):
+    """Divides each element by a power of the mean square of `size` neighbouring channels."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.local_response_norm(input, self.size, self.alpha, self.beta, self.k)
+
+
+class CrossMapLRN2d(_ResponseNorm):
+    """An older `LocalResponseNorm`, for images, whose windows always have an odd length."""
+
+    def __init__(self, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1) -> None:
+        super().__init__(size, alpha, beta, k)
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.dim() != 4:
+            raise ValueError(
+                f"CrossMapLRN2d: expected an input of 4 dimensions, not shape {list(input.shape)}"
+            )
+        reach = (self.size - 1) // 2
+        squares = input * input
+        sums = F.avg_pool3d(squares, (2 * reach + 1, 1, 1), 1, (reach, 0, 0), divisor_override=1)
+        sums[:, reach + 1 :] += squares[:, :1]  # in PyTorch, the first channel is in every window
+        return input * (sums * (self.alpha / self.size) + self.k).pow(-self.beta)

@@ -1,0 +1,24 @@
+// Copies in which each dimension picks its own indices, whatever the others pick: padding,
+// nearest-neighbour resizing and channel shuffles.
+#pragma once
+
+#include "core/tensor.h"
+
+namespace glass::cpu {
+
+// Of a tensor that is known to be contiguous or else channels-last.
+inline MemoryFormat dense_format(const Tensor& tensor) {
+  if (tensor.is_contiguous()) return MemoryFormat::Contiguous;
+  return tensor.dim() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+}
+
+// Along dimension `first_dim + d`, element i of `result` is element `sources[d][i]` of `input`.
+// `result` is not empty, and is contiguous or channels-last.
+void remap(const Tensor& result, const Tensor& input, int64_t first_dim, Span<Dims> sources);
+
+// The transpose, in float32 or float64: each element of `result` is the sum of those of `mapped`
+// that `remap` would copy from it. Neither is empty.
+void remap_backward(const Tensor& result, const Tensor& mapped, int64_t first_dim,
+                    Span<Dims> sources);
+
+}  // namespace glass::cpu
