@@ -46,11 +46,22 @@
   gradient:
     input: ops::mul(grad, ops::polygamma(n + 1, input))
 
+- op: polygamma_(Tensor! input, int n) -> Tensor
+  doc: The derivative of order `n` of `digamma`, in place.
+  check: polygamma
+  pointwise: polygamma(n, input)
+  dtypes: integers_become_float
+  variants: [method]
+  gradient:
+    input: ops::mul(grad, ops::polygamma(n + 1, input))
+  node: PolygammaBackward1
+
 - op: sinc(Tensor input) -> Tensor
   doc: The sine of pi times each element, over pi times the element.
   let: {angle: pi * input}
   pointwise: 1 if input == 0 else sin(angle) / angle
   dtypes: integers_become_float
+  complex: sinc
   variants: [function, method, inplace, out]
   gradient: {input: 0 if input == 0 else grad * (cos(angle) - result) / input}
 
@@ -64,7 +75,7 @@
   let:
     chance: input if eps < 0 else eps if input < eps else minimum(input, 1 - eps)
     edge: maximum(eps, 0)
-    inside: input >= edge and input <= 1 - edge
+    inside: not (input < edge or input > 1 - edge)
   pointwise: log(chance / (1 - chance))
   dtypes: integers_become_float
   gradient: {input: grad / (input * (1 - input)) if inside else nan if eps < 0 else 0}
@@ -100,6 +111,7 @@
   let: {gap: 0 if input == other else abs(input - other)}
   pointwise: maximum(input, other) + log1p(exp(-gap))
   dtypes: floats
+  complex: logaddexp
   variants: [function, method, out]
   gradient: {input: grad * sigmoid(input - other), other: grad * sigmoid(other - input)}
 

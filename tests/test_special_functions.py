@@ -36,6 +36,14 @@ def test_waves_in_float64(name):
     np.testing.assert_allclose(ours, [float(function(*order, at)) for at in x], 0, 1e-13)
 
 
+@pytest.mark.parametrize("order", [0, 1])
+def test_polygamma_in_float32(order):
+    x = np.logspace(-15, 15, 20_000, dtype=np.float32)
+    ours = glasstorch.polygamma(order, glasstorch.from_numpy(x)).numpy()
+    exact = scipy.special.polygamma(order, x.astype("float64"))
+    np.testing.assert_allclose(ours, exact, rtol=5e-7, atol=0 if order else 3e-7)
+
+
 def test_zeta_over_many_magnitudes():
     power, start = 1 + np.logspace(-6, 1.5, 60)[:, None], np.logspace(-3, 7, 60)
     ours = glasstorch.special.zeta(glasstorch.from_numpy(power), glasstorch.from_numpy(start))
@@ -57,11 +65,11 @@ def test_public_scipy_gives_the_same_transform(name, norm, monkeypatch):
     np.testing.assert_allclose(function(x, (6, 5), (2, 0), norm), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("length", [8, 1 << 17])
-def test_an_exception_in_scipy_reaches_the_caller(length, monkeypatch):
+@pytest.mark.parametrize("shape", [(8,), (1 << 17,), (128, 1024)])
+def test_an_exception_in_scipy_reaches_the_caller(shape, monkeypatch):
     monkeypatch.setattr(_fourier, "engine", object())
     with pytest.raises(AttributeError, match="r2c"):
-        glasstorch.fft.rfft(glasstorch.ones(length))
+        glasstorch.fft.rfft(glasstorch.ones(shape))
 
 
 def test_large_transforms_from_several_threads():
@@ -70,6 +78,18 @@ def test_large_transforms_from_several_threads():
         for spectrum in pool.map(glasstorch.fft.rfft, [x] * 6):
             np.testing.assert_allclose(spectrum, np.fft.rfft(x.double().numpy()), atol=1e-4)
     assert spectrum.resize_(300, 513).shape == (300, 513)  # its memory is still its own
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft", "rfft2"])
+def test_the_same_bits_at_any_thread_count(name):
+    x, before, found = glasstorch.randn(37, 30, 120), glasstorch.get_num_threads(), []
+    try:
+        for threads in [1, 3]:
+            glasstorch.set_num_threads(threads)
+            found.append(getattr(glasstorch.fft, name)(x).numpy())
+    finally:
+        glasstorch.set_num_threads(before)
+    np.testing.assert_array_equal(*found)
 
 
 def test_an_empty_batch_has_an_empty_spectrum():

@@ -5,10 +5,10 @@ writes into our memory, but is private to SciPy, so it is used only where it is 
 """
 
 import numpy as np
-import scipy.fft
+import scipy.fft  # type: ignore[import-untyped]
 
 try:
-    from scipy.fft._pocketfft import pypocketfft as engine
+    from scipy.fft._pocketfft import pypocketfft as engine  # type: ignore[import-untyped]
 except ImportError:
     engine = None
 

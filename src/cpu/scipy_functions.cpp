@@ -1,4 +1,6 @@
 // Kernels for the special functions that SciPy's compiled routines compute, element by element.
+#include <cmath>
+
 #include "core/host.h"
 #include "cpu/scalar_function.h"
 #include "generated/bessel.h"
@@ -15,14 +17,16 @@ using Airy = void(double, double*, double*, double*, double*);
 double call(Unary* routine, double x, double /*y*/) { return routine(x, 0); }
 double call(Binary* routine, double x, double y) { return routine(x, y, 0); }
 double call(Airy* routine, double x, double /*y*/) {
+  constexpr double underflows_from = 110;  // much further out, the routine gives up with NaN
+  if (x > underflows_from && std::isfinite(x)) return 0;
   double ai = 0;
   double unwanted[3];
   routine(x, &ai, &unwanted[0], &unwanted[1], &unwanted[2]);
   return ai;
 }
 
-// However small the tensors are, this runs unlocked: importing SciPy lets other threads in, and a
-// routine that is told to report errors takes the lock on whichever thread it runs.
+// However small the tensors are, this runs unlocked: importing SciPy lets other threads in, and the
+// pool's threads must be able to take the lock if a routine reports an error.
 // See Note [No program reaches outside a storage].
 template <class Routine>
 void borrow(const char* name, const Tensor& result, const Tensor& x, const Tensor& y = {}) {

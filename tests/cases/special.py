@@ -3,6 +3,7 @@
 import functools
 
 import oracle
+from cases.complex import on_complex
 from oracle import ALL, FLOATS, NUMBERS, T
 
 Case = functools.partial(oracle.Case, order=2)
@@ -22,9 +23,13 @@ CASES = [
     Case("polygamma", 3, POSITIVE),
     Case("polygamma", 2, BETWEEN_POLES, dtypes=["float64"]),
     Case("polygamma", -1, POSITIVE, raises=RuntimeError),
+    Case("Tensor.polygamma_", POSITIVE, 3),
     Case("sinc", POSITIVE),
+    *(on_complex(text) for text in ["a.sinc()", "(a * 0).sinc().detach()", "a.logaddexp(b)"]),
     Case("logit", CHANCES),
     Case("logit", CHANCES, 0.25),
+    Case("logit", T(values=[-1, 0, 0.5, 1, float("nan")]), 0.25, order=1),
+    Case("digamma", T(values=[-2.5, -1, -0.0, 0, 1e-30, 0.5, 1e30, float("inf")]), order=0),
     Case("xlogy", ROW, POSITIVE, dtypes=NUMBERS),
     Case("xlogy", 2, POSITIVE),
     Case("xlogy", X, 2.5),

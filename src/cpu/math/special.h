@@ -3,6 +3,9 @@
 
 #include "cpu/math/exponential.h"
 
+// Unlike `lgamma`, it does not write the sign to a global that all threads would fight over.
+extern "C" double lgamma_r(double, int*) noexcept;  // NOLINT: <math.h> may have declared it too
+
 namespace glass::simd {
 namespace {
 
@@ -84,7 +87,10 @@ inline Doubles erfinv(Doubles x) {
 
 template <FloatVector V>
 inline V lgamma(V x) {
-  return lane_by_lane(x, [](double a) { return __builtin_lgamma(a); });
+  return lane_by_lane(x, [](double a) {
+    int sign = 0;
+    return lgamma_r(a, &sign);
+  });
 }
 
 // The polygamma function of positive x: a recurrence raises x until the asymptotic series is exact.
@@ -136,9 +142,32 @@ inline double scalar_polygamma(double order, double x) {
   return sign * positive_polygamma(order, 1 - x) - pi * derivative;
 }
 
+// The order is the same in every lane. Orders 0 and 1 of positive x, which the gradients of
+// distributions need, take the steps of `positive_polygamma` on whole vectors.
 template <FloatVector V>
-inline V polygamma(V order, V x) {
-  return lane_by_lane(order, x, scalar_polygamma);
+[[gnu::noinline]] V polygamma(V order, V x) {
+  if (order[0] != 0 && order[0] != 1) return lane_by_lane(order, x, scalar_polygamma);
+  const bool is_digamma = order[0] == 0;
+  constexpr int steps = sizeof(Element<V>) == 4 ? 5 : 12;
+  const V raised = x + constant<V>(steps);
+  const V r = 1 / raised;
+  const V square = r * r;
+  V sum = is_digamma ? log(raised) - r / 2 -
+                           square * polynomial(square, 1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240,
+                                               1.0 / 132, -691.0 / 32760, 1.0 / 12)
+                     : r + square / 2 +
+                           r * square *
+                               polynomial(square, 1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66,
+                                          -691.0 / 2730, 7.0 / 6);
+  for (int step = steps - 1; step >= 0; --step) {
+    const V term = 1 / (x + constant<V>(step));
+    sum += is_digamma ? -term : term * term;
+  }
+#pragma GCC unroll 1
+  for (int lane = 0; lane < lanes<Element<V>>; ++lane) {
+    if (!(x[lane] > 0)) sum[lane] = scalar_polygamma(order[0], x[lane]);
+  }
+  return sum;
 }
 
 }  // namespace
