@@ -19,6 +19,14 @@
   factory: true
   variants: [function]
 
+- op: empty_permuted(int[] size, int[] physical_layout, *, DType? dtype=None,
+    Device? device=None) -> Tensor
+  doc: An uninitialised tensor whose dimensions lie in memory in this order, the slowest first.
+  composite: empty_permuted
+  factory: true
+  complex: same
+  variants: [function]
+
 - op: zeros(int... size, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: A tensor of zeros.
   composite: zeros
@@ -79,9 +87,29 @@
   complex: same
   variants: [function]
 
+- op: fill.tensor(Tensor input, Tensor value) -> Tensor
+  doc: A copy of `input` in which every element is `value`.
+  composite: filled
+  complex: same
+  variants: [function]
+
+- op: fill(Tensor input, Scalar value) -> Tensor
+  doc: A copy of `input` in which every element is `value`.
+  composite: filled
+  complex: same
+  variants: [function]
+
 - op: new_empty(Tensor input, int... size, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: An uninitialised tensor of a new shape, with this tensor's dtype and device.
   composite: new_empty
+  factory: true
+  complex: same
+  variants: [method]
+
+- op: new_empty_strided(Tensor input, int[] size, int[] stride, *, DType? dtype=None,
+    Device? device=None) -> Tensor
+  doc: An uninitialised tensor with these strides, and this tensor's dtype and device.
+  composite: new_empty_strided
   factory: true
   complex: same
   variants: [method]

@@ -4,17 +4,20 @@
   doc: The coordinates of the elements that are not zero, one row for each, in row-major order.
   shape: from_data
   kernel: nonzero
+  complex: nonzero
   variants: [out]
   gradient: none
 
 - op: argwhere(Tensor input) -> Tensor
   doc: The coordinates of the elements that are not zero, one row for each, in row-major order.
   composite: argwhere
+  complex: same
   variants: [function, method]
 
 - op: where.condition(Tensor condition) -> Tensor[]
   doc: With a condition alone, the coordinates of its true elements, one vector per dimension.
   composite: where
+  complex: same
   variants: [function]
 
 - op: masked_select(Tensor input, Tensor mask) -> Tensor

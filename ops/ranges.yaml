@@ -15,12 +15,22 @@
   variants: [function, out]
   gradient: none
 
+- op: range(Scalar start, Scalar end, Scalar step=1, *, DType? dtype=None,
+    Device? device=None) -> Tensor
+  doc: The deprecated form of `arange`, which includes `end` and gives floats by default.
+  shape: range
+  kernel: arange
+  factory: true
+  variants: [function, out]
+  gradient: none
+
 - op: linspace(Scalar start, Scalar end, int steps, *, DType? dtype=None,
     Device? device=None) -> Tensor
   doc: Evenly spaced numbers from `start` to `end`, both included.
   shape: linspace
   kernel: linspace
   factory: true
+  complex: linspace
   variants: [function, out]
   gradient: none
 
@@ -30,6 +40,7 @@
   shape: logspace
   kernel: logspace
   factory: true
+  complex: logspace
   variants: [function, out]
   gradient: none
 

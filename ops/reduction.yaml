@@ -59,6 +59,7 @@
   shape: sum
   kernel: prod
   autocast: float32
+  complex: product
   variants: [function, method]
   gradient: {input: "reshape(gradient::prod(grad, reshape(input, {-1}), 0, false), input.sizes())"}
 
@@ -67,6 +68,7 @@
   shape: prod
   kernel: prod
   autocast: float32
+  complex: product
   variants: [function, method, out]
   node: ProdBackward1
   gradient: {input: "gradient::prod(grad, input, dim, keepdim)"}
@@ -76,6 +78,7 @@
   shape: logsumexp
   kernel: logsumexp
   widen_half: true
+  complex: logsumexp
   variants: [function, method, out]
   gradient: {input: "gradient::logsumexp(grad, input, result, dim, keepdim)"}
 
@@ -83,6 +86,7 @@
   doc: Whether any element is not zero. An empty list of dimensions reduces none.
   shape: truth
   kernel: any
+  complex: any
   variants: [function, method, out]
   gradient: none
 
@@ -90,12 +94,14 @@
   doc: Whether no element is zero. An empty list of dimensions reduces none.
   shape: truth
   kernel: all
+  complex: all
   variants: [function, method, out]
   gradient: none
 
 - op: count_nonzero(Tensor input, int[1]? dim=None) -> Tensor
   doc: How many elements are not zero.
   composite: count_nonzero
+  complex: same
   variants: [function, method]
 
 - op: trace(Tensor input) -> Tensor
@@ -104,3 +110,10 @@
   complex: same
   autocast: float32
   variants: [function, method]
+
+- op: hash_tensor(Tensor input, int[1]? dim=None, *, bool keepdim=False, int mode=0) -> Tensor
+  doc: The exclusive or of the elements' bits, with each widened to float64 or int64.
+  shape: hash_tensor
+  kernel: hash_tensor
+  variants: [function, method, out]
+  gradient: none

@@ -12,8 +12,32 @@
   doc: The product of each element and those before it. Integers are multiplied as int64.
   shape: scan
   kernel: cumprod
+  complex: cumprod
   variants: [function, method, inplace, out]
   gradient: {input: "gradient::shifted(result, dim, 1) * _recurrence(grad, input, dim, true)"}
+
+- op: logcumsumexp(Tensor input, int dim) -> Tensor
+  doc: The logarithm of the running sum of exponentials, computed without overflow.
+  shape: logcumsumexp
+  kernel: logcumsumexp
+  widen_half: true
+  complex: logcumsumexp
+  variants: [function, method, out]
+  gradient: {input: "gradient::logcumsumexp(grad, input, result, dim)"}
+
+- op: cummax(Tensor input, int dim) -> (Tensor values, Tensor indices)
+  doc: The largest element so far, and its latest position. NaN beats every number.
+  shape: running_extreme
+  kernel: cummax
+  variants: [function, method, out]
+  gradient: {input: "scatter_add_(new_zeros(grad, input.sizes()), dim, indices, grad)"}
+
+- op: cummin(Tensor input, int dim) -> (Tensor values, Tensor indices)
+  doc: The smallest element so far, and its latest position. NaN beats every number.
+  shape: running_extreme
+  kernel: cummin
+  variants: [function, method, out]
+  gradient: {input: "scatter_add_(new_zeros(grad, input.sizes()), dim, indices, grad)"}
 
 # It is its own gradient, and gives cumprod one that needs no division and so is right at zeros.
 - op: _recurrence(Tensor input, Tensor? links, int dim, bool reverse) -> Tensor

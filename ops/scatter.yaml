@@ -39,11 +39,13 @@
 - op: scatter.src_reduce(Tensor input, int dim, Tensor index, Tensor src, *, str reduce) -> Tensor
   doc: With `reduce`, which is "add" or "multiply", combines instead of overwriting.
   composite: scatter
+  complex: same
   variants: [function, method, inplace, out]
 
 - op: scatter.value_reduce(Tensor input, int dim, Tensor index, Scalar value, *, str reduce) -> Tensor
   doc: With `reduce`, which is "add" or "multiply", combines instead of overwriting.
   composite: scatter
+  complex: same
   variants: [function, method, inplace, out]
 
 - op: scatter_add(Tensor input, int dim, Tensor index, Tensor src) -> Tensor
@@ -60,6 +62,15 @@
   doc: Reduces the elements of `src` that `index` sends to one place, by sum, prod, mean, amax or amin.
   shape: scatter_reduce
   update: scatter_reduce
+  complex: scatter_reduce
   variants: [function, method, inplace, out]
   gradient:
     "input, src": gradient::scatter_reduce(grad, input, dim, index, src, reduce, include_self, result)
+
+- op: index_reduce(Tensor input, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor
+  doc: Reduces slice i of `source` into slice `index[i]` along `dim`, by prod, mean, amax or amin.
+  shape: index_reduce
+  update: index_reduce
+  variants: [function, method, inplace, out]
+  gradient:
+    "input, source": gradient::scatter_reduce(grad, input, dim, index_per_element(index, dim, source.sizes()), source, reduce, include_self, result)

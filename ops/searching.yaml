@@ -32,3 +32,23 @@
   doc: The bucket that each value falls in, between rising `boundaries`.
   composite: bucketize
   variants: [function, out]
+
+- op: isin.tensors(Tensor elements, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
+  doc: Whether each element is among the test elements. Repeats in either are always allowed.
+  shape: isin
+  kernel: isin
+  complex: same
+  variants: [function, out]
+  gradient: none
+
+- op: isin.number(Tensor elements, Scalar test_element, *, bool assume_unique=False, bool invert=False) -> Tensor
+  doc: Whether each element equals a number.
+  composite: isin
+  complex: same
+  variants: [function, out]
+
+- op: isin.number_first(Scalar element, Tensor test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
+  doc: Whether a number is among the test elements.
+  composite: isin
+  complex: same
+  variants: [function, out]

@@ -70,10 +70,17 @@
   variants: [function, method]
   gradient: {input: "rot90(grad, -(k % 4), dims)"}
 
+- op: adjoint(Tensor input) -> Tensor
+  doc: The conjugate transpose of each matrix.
+  composite: adjoint
+  complex: same
+  variants: [function, method]
+
 - op: pixel_shuffle(Tensor input, int upscale_factor) -> Tensor
   doc: Spreads each group of r * r channels over an r by r patch of one channel.
   shape: pixel_shuffle
   kernel: pixel_shuffle
+  complex: parts
   variants: [function]
   gradient: {input: "pixel_unshuffle(grad, upscale_factor)"}
 
@@ -81,6 +88,7 @@
   doc: Folds each r by r patch of a channel into r * r channels.
   shape: pixel_unshuffle
   kernel: pixel_unshuffle
+  complex: parts
   variants: [function]
   gradient: {input: "pixel_shuffle(grad, downscale_factor)"}
 

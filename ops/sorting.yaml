@@ -72,3 +72,10 @@
   variants: [function, method, out]
   node: NanmedianBackward1
   gradient: {input: "gradient::to_chosen(grad, input.sizes(), dim, indices, keepdim)"}
+
+- op: mode(Tensor input, int dim=-1, bool keepdim=False) -> (Tensor values, Tensor indices)
+  doc: The smallest of the most frequent elements along one dimension, and its last position.
+  shape: mode
+  kernel: mode
+  variants: [function, method, out]
+  gradient: {input: "gradient::to_chosen(grad, input.sizes(), dim, indices, keepdim)"}

@@ -47,6 +47,7 @@
   doc: The variance and the mean over the given dimensions.
   shape: var_mean
   kernel: var_mean
+  complex: var_mean
   variants: [function]
   gradient:
     input: gradient::var_mean(grad, grads[1], input, dim, correction, keepdim)
@@ -54,12 +55,14 @@
 - op: var_mean.unbiased(Tensor input, bool unbiased) -> (Tensor, Tensor)
   doc: The variance and the mean of all elements, with a correction of 1 or 0.
   composite: var_mean
+  complex: same
   variants: [function]
 
 - op: var_mean.unbiased_dim(Tensor input, int[1]? dim, bool unbiased, bool keepdim=False)
     -> (Tensor, Tensor)
   doc: The variance and the mean over the given dimensions, with a correction of 1 or 0.
   composite: var_mean
+  complex: same
   variants: [function]
 
 - op: std_mean(Tensor input, int[1]? dim=None, *, float? correction=None, bool keepdim=False)
@@ -67,6 +70,7 @@
   doc: The standard deviation and the mean over the given dimensions.
   shape: var_mean
   kernel: std_mean
+  complex: std_mean
   variants: [function]
   gradient:
     input: gradient::var_mean(gradient::of_square(grad, result), grads[1], input, dim, correction, keepdim)
@@ -74,12 +78,14 @@
 - op: std_mean.unbiased(Tensor input, bool unbiased) -> (Tensor, Tensor)
   doc: The standard deviation and the mean of all elements, with a correction of 1 or 0.
   composite: std_mean
+  complex: same
   variants: [function]
 
 - op: std_mean.unbiased_dim(Tensor input, int[1]? dim, bool unbiased, bool keepdim=False)
     -> (Tensor, Tensor)
   doc: The standard deviation and the mean over the given dimensions, with a correction of 1 or 0.
   composite: std_mean
+  complex: same
   variants: [function]
 
 - op: _vector_norm(Tensor input, float ord=2, int[1]? dim=None, bool keepdim=False, *,
@@ -106,14 +112,28 @@
   complex: same
   variants: [function, method, out]
 
+- op: frobenius_norm(Tensor input, int[1] dim, bool keepdim=False) -> Tensor
+  doc: The root of the sum of squares over at most two dimensions.
+  composite: frobenius_norm
+  complex: same
+  variants: [function, out]
+
+- op: renorm(Tensor input, float p, int dim, float maxnorm) -> Tensor
+  doc: Scales down each slice along `dim` whose p-norm exceeds `maxnorm`, to that norm.
+  composite: renorm
+  complex: same
+  variants: [function, method, inplace, out]
+
 - op: dist(Tensor input, Tensor other, float p=2) -> Tensor
   doc: The p-norm of the difference of two tensors.
   composite: dist
+  complex: same
   variants: [function, method]
 
 - op: pairwise_distance(Tensor x1, Tensor x2, float p=2, float eps=1e-6, bool keepdim=False) -> Tensor
   doc: The p-norm of `x1 - x2 + eps` along the last dimension.
   composite: pairwise_distance
+  complex: same
   variants: [function]
 
 - op: cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-8) -> Tensor

@@ -39,6 +39,7 @@ from glasstorch import autograd, return_types
 from glasstorch._checks import *
 from glasstorch._creation import *
 from glasstorch._functions import *
+from glasstorch._histograms import *
 from glasstorch._indexing import *
 from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo

@@ -10,11 +10,53 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
+    "block_diag",
     "meshgrid",
     "nonzero",
+    "split_copy",
+    "split_with_sizes_copy",
+    "unbind_copy",
     "unique",
     "unique_consecutive",
 ]
+
+
+def copy_results(op: str, results: Sequence[Tensor], out: Sequence[Tensor] | None) -> Any:
+    """The results of `op`, moved into the tensors of `out` if it is given."""
+    if out is None:
+        return results
+    dtypes = [result.dtype for result in results]
+    if [target.dtype for target in out] != dtypes:
+        raise RuntimeError(f"{op}: `out` must hold one tensor of each of the dtypes {dtypes}")
+    if _C.is_grad_enabled() and any(tensor.requires_grad for tensor in (*results, *out)):
+        raise RuntimeError(f"{op}: `out` cannot be used when an argument requires grad")
+    for target, result in zip(out, results, strict=True):
+        target.resize_(result.shape).copy_(result)
+    return tuple(out)
+
+
+def _pieces(op: str, pieces: Sequence[Tensor], out: Sequence[Tensor] | None) -> Any:
+    copy_results(op, pieces, out)
+    return pieces if out is None else None
+
+
+def split_copy(
+    input: Tensor, split_size: int, dim: int = 0, *, out: Sequence[Tensor] | None = None
+) -> Any:
+    """Copies of the pieces that `split` gives. With `out`, it fills that and returns None."""
+    return _pieces("split_copy", _C.split_copy(input, split_size, dim), out)
+
+
+def split_with_sizes_copy(
+    input: Tensor, split_sizes: Sequence[int], dim: int = 0, *, out: Sequence[Tensor] | None = None
+) -> Any:
+    """Copies of pieces of the given sizes. With `out`, it fills that and returns None."""
+    return _pieces("split_with_sizes_copy", _C.split_with_sizes_copy(input, split_sizes, dim), out)
+
+
+def unbind_copy(input: Tensor, dim: int = 0, *, out: Sequence[Tensor] | None = None) -> Any:
+    """Copies of the slices that `unbind` gives. With `out`, it fills that and returns None."""
+    return _pieces("unbind_copy", _C.unbind_copy(input, dim), out)
 
 
 def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None) -> Any:
@@ -61,6 +103,11 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
     """Spread each vector along its own dimension of a grid; "xy" swaps the first two."""
     vectors = tensors[0] if len(tensors) == 1 and isinstance(tensors[0], Sequence) else tensors
     return tuple(_C._meshgrid(vectors, "ij" if indexing is None else indexing))
+
+
+def block_diag(*tensors: Tensor) -> Tensor:
+    """A matrix with these matrices along its diagonal, and zeros elsewhere. A vector is one row."""
+    return _C.block_diag(tensors)
 
 
 def _with_rank(tensors: tuple[Any, ...], rank: int) -> Any:

@@ -166,11 +166,39 @@ class Pass {
   FoldLoops loops_{};
 };
 
+// The rows of a tall, narrow matrix are too short for vectors, so they are folded as the rows of a
+// wider one. Says whether the reduction is of that kind, and has been done.
+bool fold_narrow_rows(const Tensor& result, const Tensor& input, uint64_t dims, Fold kind,
+                      const Tensor& centers) {
+  constexpr int64_t widest = 32, group = 64;
+  const int64_t width = result.numel(), rows = input.numel() / width;
+  if (width == 1 || width > widest || rows < 16 * group || !input.is_contiguous()) return false;
+  for (int64_t dim = input.dim() - 1, kept = 1; kept < width; kept *= input.sizes()[dim--]) {
+    if (has(dims, dim) && input.sizes()[dim] > 1) return false;
+  }
+  const int64_t wide = group * width, left = rows % group;
+  Tensor wide_centers;
+  if (centers.defined()) {
+    wide_centers = contiguous(centers.alias({group, width}, {0, 1}, centers.offset()));
+  }
+  const Tensor partial = Tensor::empty({group + (left > 0 ? 1 : 0), width}, result.dtype());
+  fold(partial.alias({wide}, {1}, 0), input.alias({rows / group, wide}, {wide, 1}, input.offset()),
+       1, kind, wide_centers);
+  if (left > 0) {
+    fold(partial.alias({width}, {1}, wide),
+         input.alias({left, width}, {width, 1}, input.offset() + (rows - left) * width), 1, kind,
+         centers);
+  }
+  fold(result, partial, 1, fold_of_pieces(kind));
+  return true;
+}
+
 }  // namespace
 
 void fold(const Tensor& result, const Tensor& input, uint64_t dims, Fold kind,
           const Tensor& centers) {
   if (input.numel() == 0) return fill_elements(result, result_for_nothing(kind, result.dtype()));
+  if (fold_narrow_rows(result, input, dims, kind, centers)) return;
   Pass pass(input, dims, result.dtype());
   const IntList sizes = pass.sizes();
 

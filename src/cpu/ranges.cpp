@@ -6,6 +6,8 @@
 
 #include "core/parallel.h"
 #include "cpu/copy.h"
+#include "cpu/fold.h"
+#include "cpu/vectorized/ranges.h"
 
 namespace glass::cpu {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 template <class ValueAt>
 void fill_by_index(const Tensor& result, const ValueAt& value_at) {
   const DType wide = compute_dtype(result.dtype());
-  const Tensor values = result.dtype() == wide ? result : Tensor::empty(result.sizes(), wide);
+  const Tensor values = stand_in(result, wide);
   visit_compute(wide, [&]<class T>() {
     parallel_for(values.numel(), elements_per_grain, [&](int64_t begin, int64_t end) {
       const ValueAt own = value_at;  // a copy that the stores cannot change
@@ -22,13 +24,18 @@ void fill_by_index(const Tensor& result, const ValueAt& value_at) {
       for (int64_t i = begin; i < end; ++i) elements[i] = convert<T>(own(i));
     });
   });
-  if (!values.is(result)) copy_elements(result, values);
+  deliver(result, values);
 }
 
-// origin + step * count, with one rounding in the result's dtype.
-double stepped(DType dtype, double origin, double step, int64_t count) {
-  const auto times = static_cast<double>(count);
-  return dtype == DType::Float64 ? std::fma(step, times, origin) : origin + step * times;
+// Sets element i, from `begin` to `end`, to origin + step * (i - anchor).
+void fill_steps(const Tensor& values, int64_t begin, int64_t end, double origin, double step,
+                int64_t anchor) {
+  visit_float(values.dtype(), [&]<class T>() {
+    const auto fill = with_isa([]<Isa isa>() { return &RangeKernels<isa, T>::fill; });
+    parallel_for(end - begin, 2 * elements_per_grain, [&](int64_t from, int64_t to) {
+      fill(values.data<T>() + begin + from, to - from, origin, step, begin + from - anchor);
+    });
+  });
 }
 
 // Evenly spaced points. Each half counts from its own end, so that both ends are exact.
@@ -45,11 +52,19 @@ class Spacing {
   }
 
   double at(int64_t index) const {
-    if (index < steps_ / 2 || index == 0) return stepped(dtype_, start_, step_, index);
-    return stepped(dtype_, end_, -step_, steps_ - 1 - index);
+    if (index < first_half()) return start_ + step_ * static_cast<double>(index);
+    return end_ - step_ * static_cast<double>(steps_ - 1 - index);
+  }
+
+  // All the points, into a float32 or float64 vector.
+  void fill(const Tensor& values) const {
+    fill_steps(values, 0, first_half(), start_, step_, 0);
+    fill_steps(values, first_half(), steps_, end_, step_, steps_ - 1);
   }
 
  private:
+  int64_t first_half() const { return std::max<int64_t>(steps_ / 2, 1); }
+
   double held(Scalar number) const {
     int64_t element = 0;
     number.store(&element, dtype_);
@@ -67,10 +82,10 @@ class Spacing {
 
 void arange(const Tensor& result, Scalar start, Scalar /*end*/, Scalar step,
             std::optional<DType> /*dtype*/, std::optional<Device> /*device*/) {
-  const DType dtype = result.dtype();
-  if (is_floating(dtype)) {
-    return fill_by_index(result, [dtype, first = start.to<double>(), stride = step.to<double>()](
-                                     int64_t i) { return stepped(dtype, first, stride, i); });
+  if (is_floating(result.dtype())) {
+    const Tensor values = stand_in(result, compute_dtype(result.dtype()));
+    fill_steps(values, 0, values.numel(), start.to<double>(), step.to<double>(), 0);
+    return deliver(result, values);
   }
   // Unsigned, because the product may wrap on its way to a sum that fits.
   fill_by_index(result, [first = start.to<uint64_t>(), stride = step.to<uint64_t>()](int64_t i) {
@@ -82,7 +97,12 @@ void linspace(const Tensor& result, Scalar start, Scalar end, int64_t steps,
               std::optional<DType> /*dtype*/, std::optional<Device> /*device*/) {
   Spacing spacing(start, end, steps, result.dtype());
   if (result.dtype() == DType::Float32) spacing.narrow_step();
-  fill_by_index(result, [spacing](int64_t i) { return spacing.at(i); });
+  if (!is_floating(result.dtype())) {
+    return fill_by_index(result, [spacing](int64_t i) { return spacing.at(i); });
+  }
+  const Tensor values = stand_in(result, compute_dtype(result.dtype()));
+  spacing.fill(values);
+  deliver(result, values);
 }
 
 void logspace(const Tensor& result, Scalar start, Scalar end, int64_t steps, double base,

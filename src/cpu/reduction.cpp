@@ -3,6 +3,7 @@
 
 #include "cpu/copy.h"
 #include "cpu/fold.h"
+#include "cpu/strided_loop.h"
 #include "generated/arithmetic.h"
 #include "generated/comparison.h"
 #include "generated/elementary.h"
@@ -88,6 +89,20 @@ void any(const Tensor& result, const Tensor& input, DimList dim, bool /*keepdim*
 
 void all(const Tensor& result, const Tensor& input, DimList dim, bool /*keepdim*/) {
   truth(result, input, dim, Fold::Min);
+}
+
+void hash_tensor(const Tensor& result, const Tensor& input, DimList dim, bool /*keepdim*/,
+                 int64_t /*mode*/) {
+  const Tensor words = converted(input, is_floating(input.dtype()) ? DType::Float64 : DType::Int64);
+  const Dims sizes = reduced_sizes(input.sizes(), dim, true);
+  fill_elements(result, 0);
+  StridedLoop(input.sizes(), {words, result.alias(sizes, contiguous_strides(sizes), 0)})
+      .run_serially([](char* const* data, const int64_t* steps, int64_t count) {
+        for (int64_t i = 0; i < count; ++i) {
+          *reinterpret_cast<uint64_t*>(data[1] + i * steps[1]) ^=
+              *reinterpret_cast<const uint64_t*>(data[0] + i * steps[0]);
+        }
+      });
 }
 
 }  // namespace glass::cpu

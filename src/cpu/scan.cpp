@@ -1,6 +1,9 @@
 // Kernels of running totals. A float32 total is carried as float64, so a long scan does not drift.
 #include "generated/scan.h"
 
+#include <algorithm>
+#include <cmath>
+
 #include "cpu/fold.h"
 #include "cpu/lines.h"
 
@@ -66,6 +69,36 @@ void scan(const Tensor& result, const Tensor& input, const Tensor& links, int64_
   deliver(result, totals);
 }
 
+// `yields(best, next)` says whether the extreme so far gives way to the next number.
+template <class Yields>
+void scan_extremes(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
+                   Yields yields) {
+  const DType dtype = compute_dtype(input.dtype());
+  const Tensor elements = contiguous(input, dtype), extremes = stand_in(values, dtype);
+  const Lines lines(input.sizes(), dim);
+  visit_compute(dtype, [&]<class T>() {
+    lines.for_each_strip(16, [&](int64_t first, int64_t count) {
+      const T* const element = elements.data<T>();
+      T* const extreme = extremes.data<T>();
+      auto* const index = indices.data<int64_t>();
+      const int64_t length = lines.length, stride = lines.inner;
+      for (int64_t line = first; line < first + count; ++line) {
+        int64_t at = lines.start_of(line), position = 0;
+        T best = element[at];
+        for (int64_t i = 0; i < length; ++i, at += stride) {
+          if (const T next = element[at]; next != next || yields(best, next)) {
+            best = next;
+            position = i;
+          }
+          extreme[at] = best;
+          index[at] = position;
+        }
+      }
+    });
+  });
+  deliver(values, extremes);
+}
+
 }  // namespace
 
 void cumsum(const Tensor& result, const Tensor& input, int64_t dim,
@@ -76,6 +109,27 @@ void cumsum(const Tensor& result, const Tensor& input, int64_t dim,
 void cumprod(const Tensor& result, const Tensor& input, int64_t dim,
              std::optional<DType> /*dtype*/) {
   scan(result, input, {}, dim, /*reverse=*/false, /*multiply=*/true);
+}
+
+void logcumsumexp(const Tensor& result, const Tensor& input, int64_t dim) {
+  const Tensor terms = contiguous(input);
+  visit_float(result.dtype(), [&]<class T>() {
+    const T* term = terms.data<T>();
+    const auto add = [=](double total, int64_t at, int64_t /*previous*/) {
+      const double next = term[at];
+      const double gap = total == next ? 0 : std::abs(total - next);  // infinities can be equal
+      return std::max(total, next) + std::log1p(std::exp(-gap));
+    };
+    scan_lines(Lines(input.sizes(), dim), result.data<T>(), term, /*reverse=*/false, add);
+  });
+}
+
+void cummax(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim) {
+  scan_extremes(values, indices, input, dim, [](auto best, auto next) { return next >= best; });
+}
+
+void cummin(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim) {
+  scan_extremes(values, indices, input, dim, [](auto best, auto next) { return next <= best; });
 }
 
 void recurrence(const Tensor& result, const Tensor& input, const Tensor& links, int64_t dim,

@@ -6,16 +6,18 @@
 #include "cpu/strided_loop.h"
 #include "generated/rounding.h"
 #include "ops/operators.h"
+#include "ops/scatter.h"
 
 namespace glass::cpu {
 namespace {
 
 // `index` must not be empty.
-Selection select_elements(const Tensor& tensor, int64_t dim, const Tensor& positions) {
+Selection select_elements(const Tensor& tensor, int64_t dim, const Tensor& positions,
+                          ErrorKind error = ErrorKind::Runtime) {
   const Tensor input = with_a_dimension(tensor), index = with_a_dimension(positions);
   dim = wrap_dim(dim, input.dim());
   return select_along(input, index.sizes(), index,
-                      {dim, input.sizes()[dim], input.strides()[dim], false, ErrorKind::Runtime});
+                      {dim, input.sizes()[dim], input.strides()[dim], false, error});
 }
 
 // Checks each index as it is used, which saves a pass and the offsets' memory. A gather can afford
@@ -58,6 +60,27 @@ void divide_by_counts(const Tensor& target, int64_t dim, const Tensor& index, bo
                 is_floating(target.dtype()) ? target / counts : ops::floor_divide(target, counts));
 }
 
+void reduce_into(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+                 std::string_view reduce, bool include_self, ErrorKind error) {
+  if (index.numel() == 0) return;
+  const Combine combine = reduce == "prod"          ? Combine::Multiply
+                          : reduce.ends_with("max") ? Combine::Max
+                          : reduce.ends_with("min") ? Combine::Min
+                                                    : Combine::Add;
+  update_widened(input, [&](const Tensor& target) {
+    const Selection selection = select_elements(target, dim, index, error);
+    const Tensor values = converted(corner_of(src, selection), target.dtype());
+    if (!include_self) {
+      // An extreme can start from any of its own terms.
+      const bool is_extreme = combine == Combine::Max || combine == Combine::Min;
+      const int neutral = combine == Combine::Add ? 0 : 1;
+      write_selection(selection, is_extreme ? values : Tensor::scalar(neutral, target.dtype()));
+    }
+    combine_into_selection(selection, values, combine);
+    if (reduce == "mean") divide_by_counts(target, dim, index, include_self);
+  });
+}
+
 }  // namespace
 
 void gather(const Tensor& result, const Tensor& input, int64_t dim, const Tensor& index,
@@ -84,23 +107,13 @@ void scatter_add(const Tensor& input, int64_t dim, const Tensor& index, const Te
 
 void scatter_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
                     std::string_view reduce, bool include_self) {
-  if (index.numel() == 0) return;
-  const Combine combine = reduce == "prod"          ? Combine::Multiply
-                          : reduce.ends_with("max") ? Combine::Max
-                          : reduce.ends_with("min") ? Combine::Min
-                                                    : Combine::Add;
-  update_widened(input, [&](const Tensor& target) {
-    const Selection selection = select_elements(target, dim, index);
-    const Tensor values = converted(corner_of(src, selection), target.dtype());
-    if (!include_self) {
-      // An extreme can start from any of its own terms.
-      const bool is_extreme = combine == Combine::Max || combine == Combine::Min;
-      const int neutral = combine == Combine::Add ? 0 : 1;
-      write_selection(selection, is_extreme ? values : Tensor::scalar(neutral, target.dtype()));
-    }
-    combine_into_selection(selection, values, combine);
-    if (reduce == "mean") divide_by_counts(target, dim, index, include_self);
-  });
+  reduce_into(input, dim, index, src, reduce, include_self, ErrorKind::Runtime);
+}
+
+void index_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                  std::string_view reduce, bool include_self) {
+  reduce_into(input, dim, index_per_element(index, dim, source.sizes()), source, reduce,
+              include_self, ErrorKind::Index);
 }
 
 }  // namespace glass::cpu

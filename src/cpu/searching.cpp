@@ -2,12 +2,13 @@
 #include "generated/searching.h"
 
 #include <algorithm>
-#include <cstring>
+#include <atomic>
 
 #include "core/allocator.h"
 #include "core/parallel.h"
 #include "core/promotion.h"
 #include "cpu/copy.h"
+#include "cpu/tally.h"
 #include "generated/indexing.h"
 #include "generated/scatter.h"
 #include "generated/views.h"
@@ -71,6 +72,20 @@ int64_t place_of(T value, const T* row, int64_t length, bool right) {
   return first;
 }
 
+// One more than the largest of some integers, none of which may be negative.
+int64_t bins_needed(const int64_t* bins, int64_t count) {
+  if (count == 0) return 0;
+  std::atomic<uint64_t> highest = 0;  // unsigned, so that a negative number beats the others
+  parallel_for(count, elements_per_grain, [&](int64_t begin, int64_t end) {
+    uint64_t own = 0;
+    for (int64_t i = begin; i < end; ++i) own = std::max(own, static_cast<uint64_t>(bins[i]));
+    for (uint64_t seen = highest; seen < own;) highest.compare_exchange_weak(seen, own);
+  });
+  const auto last = static_cast<int64_t>(highest.load());
+  check(last >= 0, "the input must not be negative, but holds {}", last);
+  return checked_add(last, 1);
+}
+
 }  // namespace
 
 std::array<Tensor, 3> distinct(const Tensor& input, std::optional<int64_t> dim, bool consecutive,
@@ -129,23 +144,18 @@ Tensor bincount(const Tensor& input, const Tensor& weights, int64_t minlength) {
   check(!weighted || weights.sizes() == input.sizes(),
         "there must be one weight for each of {} values", input.numel());
   const Tensor bins = contiguous(input, DType::Int64);
-  int64_t lowest = 0, highest = -1;
-  for (const int64_t bin : IntList(bins.data<int64_t>(), bins.numel())) {
-    lowest = std::min(lowest, bin);
-    highest = std::max(highest, bin);
-  }
-  check(lowest == 0, "the input must not be negative, but holds {}", lowest);
+  const int64_t* const bin = bins.data<int64_t>();
+  const int64_t length = std::max(minlength, bins_needed(bin, bins.numel()));
 
   const DType dtype = !weighted                           ? DType::Int64
                       : weights.dtype() == DType::Float32 ? DType::Float32
                                                           : DType::Float64;
-  Tensor totals = Tensor::empty({std::max(minlength, checked_add(highest, 1))}, dtype);
-  fill_elements(totals, 0);
-  if (weighted) return ops::scatter_add_(totals, 0, bins, converted(weights, dtype));
-  auto* const counts = totals.data<int64_t>();
-  for (const int64_t bin : IntList(bins.data<int64_t>(), bins.numel())) {
-    if (bin >= 0 && bin <= highest) ++counts[bin];  // another thread may have changed the input
+  Tensor totals = Tensor::empty({length}, dtype);
+  if (weighted) {
+    fill_elements(totals, 0);
+    return ops::scatter_add_(totals, 0, bins, converted(weights, dtype));
   }
+  tally(totals, bins.numel(), [=](int64_t i) { return bin[i]; });
   return totals;
 }
 
@@ -176,6 +186,34 @@ void searchsorted(const Tensor& result, const Tensor& sorted_sequence, const Ten
     });
   });
   if (!places.is(result)) copy_elements(result, places);
+}
+
+void isin(const Tensor& result, const Tensor& elements, const Tensor& test_elements,
+          bool /*assume_unique*/, bool invert) {
+  Promotion promotion;
+  promotion.add(elements);
+  promotion.add(test_elements);
+  const DType dtype = compute_dtype(promotion.result());
+  const Tensor values = contiguous(converted(elements, promotion.result()), dtype);
+  const Tensor tests = Tensor::empty(test_elements.sizes(), dtype);
+  copy_elements(tests, converted(test_elements, promotion.result()));
+  visit_compute(dtype, [&]<class T>() {
+    T* const sorted = tests.data<T>();
+    const int64_t count =
+        std::remove_if(sorted, sorted + tests.numel(), [](T test) { return test != test; }) -
+        sorted;
+    std::sort(sorted, sorted + count);
+    parallel_for(values.numel(), grain_for(8), [&](int64_t begin, int64_t end) {
+      const T* const value = values.data<T>();
+      bool* const answer = result.data<bool>();
+      for (int64_t i = begin; i < end; ++i) {
+        // Searching all but the last leaves a place that is safe to read.
+        const bool found =
+            count > 0 && sorted[place_of(value[i], sorted, count - 1, false)] == value[i];
+        answer[i] = found != invert;
+      }
+    });
+  });
 }
 
 }  // namespace glass::cpu

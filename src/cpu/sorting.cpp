@@ -15,7 +15,7 @@ namespace {
 
 // Which of a line's elements are wanted.
 struct Choice {
-  enum class Kind : uint8_t { First, Nth, Median, MedianOfNumbers };
+  enum class Kind : uint8_t { First, Nth, Mode, Median, MedianOfNumbers };
   Kind kind;
   int64_t n = 0;
   bool descending = false;
@@ -63,6 +63,42 @@ void radix_sort(E* entries, int64_t count) {
   if (from != entries) std::copy_n(from, count, entries);
 }
 
+// Puts entry `n` in its place, with the smaller ones before it. This is quickselect, with a
+// partition that does not branch on the data, since such a branch is guessed wrongly half the time.
+template <class E>
+void place_nth(E* entries, int64_t count, int64_t n) {
+  constexpr int most_rounds = 64;  // after which the pivots are plainly bad
+  E *begin = entries, *end = entries + count;
+  E* const nth = entries + n;
+  for (int round = 0; round < most_rounds && end - begin > 8; ++round) {
+    const int64_t quarter = (end - begin) / 4;
+    const E a = begin[quarter], b = begin[2 * quarter], c = begin[3 * quarter];
+    const E pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
+    E* larger = begin;
+    for (E* next = begin; next != end; ++next) {
+      const E entry = *next;
+      *next = *larger;
+      *larger = entry;
+      larger += entry < pivot ? 1 : 0;
+    }
+    (nth < larger ? end : begin) = larger;
+  }
+  std::nth_element(begin, nth, end);
+}
+
+// The last entry of the first longest run of equal keys among sorted entries.
+template <class E>
+const E* most_frequent(const E* entries, int64_t count) {
+  const E* best = entries;
+  for (int64_t i = 1, run = 1, longest = 1; i < count; ++i) {
+    run = (entries[i] ^ entries[i - 1]) >> (4 * sizeof(E)) == 0 ? run + 1 : 1;
+    if (run <= longest) continue;
+    longest = run;
+    best = entries + i;
+  }
+  return best;
+}
+
 // Moves the chosen entries together, in order, and returns the first of them.
 template <class E>
 const E* choose(E* entries, int64_t count, Choice choice) {
@@ -70,6 +106,9 @@ const E* choose(E* entries, int64_t count, Choice choice) {
   constexpr E first_nan = ~E{0} << (4 * sizeof(E));
   E* const end = entries + count;
   int64_t n = choice.n;
+  if (choice.kind == Choice::Kind::Mode) {
+    return most_frequent(choose(entries, count, {Choice::Kind::First, count}), count);
+  }
   if (choice.kind == Choice::Kind::First) {
     if (n * 32 <= count) {
       std::partial_sort(entries, entries + n, end);
@@ -85,7 +124,7 @@ const E* choose(E* entries, int64_t count, Choice choice) {
     const bool gives_nan = numbers < count && choice.kind == Choice::Kind::Median;
     n = gives_nan ? numbers : (numbers - 1) / 2;
   }
-  std::nth_element(entries, entries + n, end);
+  place_nth(entries, count, n);
   return entries + n;
 }
 
@@ -205,6 +244,11 @@ void nanmedian(const Tensor& result, const Tensor& input) {
 void nanmedian(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
                bool /*keepdim*/) {
   choose_along(values, indices, input, dim, {Choice::Kind::MedianOfNumbers});
+}
+
+void mode(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
+          bool /*keepdim*/) {
+  choose_along(values, indices, input, dim, {Choice::Kind::Mode});
 }
 
 }  // namespace glass::cpu

@@ -23,6 +23,18 @@ TensorSpec empty_strided(IntList size, IntList stride, MaybeDType dtype, MaybeDe
 
 namespace composite {
 
+Tensor empty_permuted(IntList size, IntList physical_layout, MaybeDType dtype, MaybeDevice device) {
+  Dims fastest_first;
+  for (const int64_t dim : physical_layout) {
+    if (dim >= 0 && dim < size.size()) fastest_first.insert(0, dim);
+  }
+  check(physical_layout.size() == size.size() && fastest_first.size() == size.size(),
+        "{} is not an order of the dimensions of shape {}", physical_layout, size);
+  wrap_dims(physical_layout, size.size());
+  element_count(size);  // refuses a shape whose strides would overflow
+  return ops::empty_strided(size, strides_in_order(size, fastest_first), dtype, device);
+}
+
 Tensor zeros(IntList size, MaybeDType dtype, MaybeDevice device) {
   return ops::zero_(ops::empty(size, dtype, device));
 }
@@ -58,8 +70,20 @@ Tensor full_like(const Tensor& input, Scalar fill_value, MaybeDType dtype, Maybe
   return ops::fill_(ops::empty_like(input, dtype, device, format), fill_value);
 }
 
+Tensor filled(const Tensor& input, const Tensor& value) {
+  return ops::fill_(ops::clone(input), value);
+}
+
+Tensor filled(const Tensor& input, Scalar value) { return ops::fill_(ops::clone(input), value); }
+
 Tensor new_empty(const Tensor& input, IntList size, MaybeDType dtype, MaybeDevice device) {
   return ops::empty(size, dtype.value_or(input.dtype()), device.value_or(input.device()));
+}
+
+Tensor new_empty_strided(const Tensor& input, IntList size, IntList stride, MaybeDType dtype,
+                         MaybeDevice device) {
+  return ops::empty_strided(size, stride, dtype.value_or(input.dtype()),
+                            device.value_or(input.device()));
 }
 
 Tensor new_zeros(const Tensor& input, IntList size, MaybeDType dtype, MaybeDevice device) {

@@ -3,6 +3,8 @@
 
 #include <cmath>
 
+#include "core/host.h"
+
 namespace glass {
 namespace {
 
@@ -43,6 +45,18 @@ TensorSpec arange(Scalar start, Scalar end, Scalar step, std::optional<DType> dt
   const double length = std::ceil((bound - first) / stride);
   check(length < 0x1p63, "the range from {} to {} is too long for a step of {}", start, end, step);
   return {{static_cast<int64_t>(length)}, type};
+}
+
+TensorSpec range(Scalar start, Scalar end, Scalar step, std::optional<DType> dtype,
+                 std::optional<Device> device) {
+  host.warn("torch.range is deprecated, since it includes its end; use torch.arange");
+  const DType type = arange(start, end, step, dtype.value_or(default_dtype()), device).dtype;
+  const auto held = [&](Scalar number) {
+    return is_integer(type) ? std::trunc(number.to<double>()) : number.to<double>();
+  };
+  const double steps = (held(end) - held(start)) / held(step);
+  check(steps < 0x1p62, "the range from {} to {} is too long for a step of {}", start, end, step);
+  return {{static_cast<int64_t>(steps + 1)}, type};
 }
 
 TensorSpec linspace(Scalar start, Scalar end, int64_t steps, std::optional<DType> dtype,

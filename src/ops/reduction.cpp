@@ -3,6 +3,7 @@
 
 #include "generated/comparison.h"
 #include "generated/elementary.h"
+#include "generated/extremes.h"
 #include "generated/reduction.h"
 #include "generated/scan.h"
 #include "generated/shaping.h"
@@ -76,6 +77,11 @@ TensorSpec truth(const Tensor& input, DimList dim, bool keepdim) {
   const uint64_t dims = dim ? wrap_dims(*dim, input.dim()) : ~uint64_t{0};
   return {reduced_sizes(input.sizes(), dims, keepdim),
           input.dtype() == DType::UInt8 ? DType::UInt8 : DType::Bool};
+}
+
+TensorSpec hash_tensor(const Tensor& input, DimList dim, bool keepdim, int64_t mode) {
+  check(mode == 0, "the only mode is 0, not {}", mode);
+  return {extreme(input, dim, keepdim).sizes, DType::UInt64};
 }
 
 }  // namespace shape

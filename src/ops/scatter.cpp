@@ -6,6 +6,7 @@
 #include "generated/comparison.h"
 #include "generated/copy.h"
 #include "generated/factories.h"
+#include "generated/indexing.h"
 #include "generated/padding.h"
 #include "generated/rounding.h"
 #include "generated/scatter.h"
@@ -51,6 +52,12 @@ Tensor corner_of(const Tensor& src, const Tensor& index) {
 
 }  // namespace
 
+Tensor index_per_element(const Tensor& index, int64_t dim, IntList sizes) {
+  Dims strides(sizes.size());
+  if (!sizes.empty() && index.dim() > 0) strides[wrap_dim(dim, sizes.size())] = index.stride(0);
+  return index.alias(sizes, strides, index.offset());
+}
+
 TensorSpec shape::gather(const Tensor& input, int64_t dim, const Tensor& index, bool sparse_grad) {
   check(!sparse_grad, ErrorKind::NotImplemented, "sparse gradients are not supported");
   check_index(input, dim, index);
@@ -78,6 +85,14 @@ TensorSpec shape::scatter_reduce(const Tensor& input, int64_t dim, const Tensor&
   check(std::find(std::begin(known), std::end(known), reduce) != std::end(known),
         "reduce must be sum, prod, mean, amax or amin, not '{}'", reduce);
   return shape::scatter(input, dim, index, src);
+}
+
+TensorSpec shape::index_reduce(const Tensor& input, int64_t dim, const Tensor& index,
+                               const Tensor& source, std::string_view reduce,
+                               bool /*include_self*/) {
+  check(reduce == "prod" || reduce == "mean" || reduce == "amax" || reduce == "amin",
+        "reduce must be prod, mean, amax or amin, not '{}'", reduce);
+  return shape::index_add(input, dim, index, source, 1);
 }
 
 Tensor composite::scatter(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,

@@ -1,9 +1,14 @@
-// Gradients of the scatter family.
+// What the scatter family's kernels and gradients share.
 #pragma once
 
 #include "core/tensor.h"
 
-namespace glass::gradient {
+namespace glass {
+
+// Spreads a vector of positions along `dim` over all the elements of slices with these sizes.
+Tensor index_per_element(const Tensor& index, int64_t dim, IntList sizes);
+
+namespace gradient {
 
 // Extends the gradient of the corner of `src` that was scattered with zeros for the rest.
 Tensor scattered(const Tensor& corner, IntList src_sizes);
@@ -13,4 +18,5 @@ std::array<Tensor, 2> scatter_reduce(const Tensor& grad, const Tensor& input, in
                                      std::string_view reduce, bool include_self,
                                      const Tensor& result);
 
-}  // namespace glass::gradient
+}  // namespace gradient
+}  // namespace glass

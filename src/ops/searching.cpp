@@ -3,6 +3,8 @@
 
 #include "core/promotion.h"
 #include "generated/factories.h"
+#include "generated/logic.h"
+#include "generated/reduction.h"
 
 namespace glass {
 namespace {
@@ -56,6 +58,29 @@ Tensor composite::bucketize(const Tensor& input, const Tensor& boundaries, bool 
 
 Tensor composite::bucketize(Scalar input, const Tensor& boundaries, bool out_int32, bool right) {
   return composite::bucketize(beside(boundaries, input), boundaries, out_int32, right);
+}
+
+TensorSpec shape::isin(const Tensor& elements, const Tensor& test_elements, bool /*assume_unique*/,
+                       bool /*invert*/) {
+  for (const DType dtype : {elements.dtype(), test_elements.dtype()}) {
+    check(is_integer(dtype) || is_floating(dtype), "expected real numbers, not {}", dtype);
+  }
+  return {elements.sizes(), DType::Bool};
+}
+
+Tensor composite::isin(const Tensor& elements, Scalar test_element, bool assume_unique,
+                       bool invert) {
+  // Integers are compared at full width, since the number may not fit in the elements' dtype.
+  const Tensor test = test_element.category() == Category::Integer && is_integer(elements.dtype())
+                          ? ops::new_full(elements, {1}, test_element, DType::Int64)
+                          : beside(elements, test_element);
+  return ops::isin(elements, test, assume_unique, invert);
+}
+
+Tensor composite::isin(Scalar element, const Tensor& test_elements, bool assume_unique,
+                       bool invert) {
+  const Tensor found = ops::any(composite::isin(test_elements, element, assume_unique, false));
+  return invert ? ops::logical_not(found) : found;
 }
 
 }  // namespace glass

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "generated/complex.h"
 #include "generated/copy.h"
 #include "generated/factories.h"
 #include "generated/indexing.h"
@@ -147,6 +148,12 @@ TensorSpec shape::rot90(const Tensor& input, int64_t k, IntList dims) {
     std::swap(spec.strides[first], spec.strides[second]);
   }
   return spec;
+}
+
+Tensor composite::adjoint(const Tensor& input) {
+  if (input.dim() == 0) return ops::conj(input);
+  check_rank(input, 2);
+  return ops::conj(ops::transpose(input, -2, -1));
 }
 
 TensorSpec shape::pixel_shuffle(const Tensor& input, int64_t upscale_factor) {

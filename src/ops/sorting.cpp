@@ -54,6 +54,10 @@ std::array<TensorSpec, 2> median_along(const Tensor& input, int64_t dim, bool ke
   return extreme_along(input, dim, keepdim);
 }
 
+std::array<TensorSpec, 2> mode(const Tensor& input, int64_t dim, bool keepdim) {
+  return extreme_along(input, dim, keepdim);
+}
+
 }  // namespace shape
 
 namespace composite {

@@ -107,6 +107,25 @@ Tensor named_norm(const Tensor& input, std::string_view p, DimList dim, bool kee
   return ops::_vector_norm(input, 2, dim, keepdim, dtype);
 }
 
+Tensor frobenius_norm(const Tensor& input, IntList dim, bool keepdim) {
+  return named_norm(input, "fro", dim, keepdim, {});
+}
+
+Tensor renorm(const Tensor& input, double p, int64_t dim, double maxnorm) {
+  check(p > 0, "p must be positive, not {}", p);
+  check(maxnorm >= 0, "maxnorm must not be negative, but is {}", maxnorm);
+  check(input.dim() >= 2, "the input needs at least 2 dimensions, but has shape {}", input.sizes());
+  Dims others;
+  for (int64_t other = 0; other < input.dim(); ++other) others.push_back(other);
+  others.erase(wrap_dim(dim, input.dim()));
+  const Tensor wide = is_half(input.dtype()) ? ops::to(input, DType::Float32) : input;
+  const Tensor norms = ops::_vector_norm(wide, p, others, true);
+  constexpr double margin = 1e-7;  // keeps a rounded result from exceeding the limit again
+  const Tensor exceeds = ops::gt(norms, maxnorm);
+  const Tensor scales = ops::where(exceeds, maxnorm / (ops::where(exceeds, norms, 1) + margin), 1);
+  return ops::contiguous(ops::to(wide * scales, input.dtype()));
+}
+
 Tensor dist(const Tensor& input, const Tensor& other, double p) {
   return ops::_vector_norm(input - other, p);
 }

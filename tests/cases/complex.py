@@ -45,6 +45,11 @@ a[:, 1::2].reshape(-1); a.flip(0); a.roll(1)
 a.tril(); a.repeat(2, 1); torch.where(x > 1, a, 1j); a.masked_fill(x > 1, 2j)
 a.unfold(1, 2, 1); a.to(torch.complex64).to(a.dtype).detach(); x.to(a.dtype)
 a.bool(); torch.ones_like(a) * x
+a.prod(); a.prod(0, True); a[:0].prod(0); x.detach().prod(dtype=a.dtype); a.cumprod(1)
+a.logsumexp(1); a.logcumsumexp(1); a.tril().all(0); a.tril().any(1); a.tril().count_nonzero()
+torch.var_mean(a, 0)[1]; torch.std_mean(a)[0]; a.dist(b); a.renorm(2, 0, 1); a.adjoint(); a.cov()
+a.corrcoef(); a.diff(); torch.trapezoid(a, b); torch.linspace(1j, 2, 5); torch.logspace(1j, 1, 3)
+a.detach().scatter(1, torch.tensor([[0, 2, 0]]), b.detach(), reduce='multiply')
 """
 
 
@@ -75,3 +80,4 @@ CASES = [
     Case("eye", 2, dtype=Named("complex64")),
     Case("full", (2,), 1 - 2j),
 ]
+CASES += [on_complex("a.tril().nonzero()", meta=False)]

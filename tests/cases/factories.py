@@ -25,3 +25,12 @@ CASES = [
     Case("Tensor.new_ones", T(1), 2, dtype=Named("bool")),
     Case("Tensor.new_full", T(1), (2,), 4),
 ]
+CASES += [
+    Case("empty_permuted", (2, 3, 4), (2, 0, 1), values=False),
+    Case("empty_permuted", (2, 3), (0, 0), raises=RuntimeError),
+    Case("empty_permuted", (2, 3), (-1, 0), raises=RuntimeError),
+    Case("Tensor.new_empty_strided", T(2), (2, 3), (1, 4), values=False),
+    # We fill a copy in place, and have that node.
+    Case("fill", T(3, 4), 2.5, node=False),
+    Case("fill", T(3, 4), T(), node=False),
+]

@@ -31,3 +31,10 @@ CASES = [
     *(Case("eye", 2, 4, dtype=Named(dtype)) for dtype in ALL),
     Case("eye", -1, raises=RuntimeError),
 ]
+CASES += [
+    Case("range", 1, 4),
+    Case("range", 1, 0, -0.3),
+    Case("range", 1, 0, raises=RuntimeError),
+    Case("arange", -3, 7000.5, 0.1),
+    Case("linspace", -3, 5, 70001),
+]

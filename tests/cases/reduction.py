@@ -76,3 +76,11 @@ CASES = [
     Case("trace", T(3, 3, dtype="int32")),
     Case("trace", T(3), raises=RuntimeError),
 ]
+CASES += [
+    Case("sum", T(1030, 3), 0, terms=1030),
+    Case("amax", T(32, 32, 2, 5), (0, 1), dtypes=("float32", "int16")),
+    Case("logsumexp", T(1100, 2), 0, terms=1100),
+    Case("hash_tensor", T(3, 5), dtypes=("float32", "float16", "int8", "bool")),
+    Case("Tensor.hash_tensor", T(3, 5, 2), (0, 2), keepdim=True),
+    Case("hash_tensor", T(3), mode=1, raises=RuntimeError),
+]

@@ -1,5 +1,7 @@
 """Running totals."""
 
+from math import inf, nan
+
 from oracle import ALL, Case, T
 
 CASES = [
@@ -17,4 +19,19 @@ CASES = [
         Case(name, T(values=[[2, 0, 3, 4], [0, 5, 0, 2], [1, 2, 3, 0]]), 1, order=2),
         Case(name, T(3), 1, raises=IndexError),
     ]
+]
+for name in ("cummax", "cummin"):
+    CASES += [
+        Case(name, T(3, 9), 1, dtypes=ALL),
+        Case(f"Tensor.{name}", T(2, 6, 19), 1, order=2),
+        Case(name, T(values=[1, 1, nan, 2, nan]), 0),
+        Case(name, T(), 0),
+        Case(name, T(0, 3), 0),
+    ]
+CASES += [
+    Case("logcumsumexp", T(3, 40), 1, terms=40, order=2),
+    Case("logcumsumexp", T(9, 3, low=-500, high=500), 0, dtypes="float64"),
+    Case("logcumsumexp", T(values=[[-inf, -inf, 1, inf, inf], [1, nan, 2, 3, 4]]), 1, order=0),
+    Case("logcumsumexp", T(), 0),
+    Case("logcumsumexp", T(3), 0, dtypes="int64", raises=NotImplementedError),
 ]

@@ -57,3 +57,14 @@ CASES = [
     ),
     Case("scatter_reduce", T(3), 0, at(0), T(1), "median", raises=RuntimeError),
 ]  # fmt: skip
+SLICES = T(values=[2, 0, 2], dtype="int64")
+CASES += [
+    Case("index_reduce", T(2, 4, 3), 1, SLICES, T(2, 3, 3), how, include_self=include_self)
+    for how in ("prod", "mean", "amax", "amin")
+    for include_self in (True, False)
+]
+CASES += [
+    Case("Tensor.index_reduce_", T(3), 0, SLICES, T(3), "mean", dtypes=("float32", "int64")),
+    Case("index_reduce", T(2), 0, SLICES, T(3), "prod", raises=IndexError),
+    Case("index_reduce", T(3), 0, SLICES, T(3), "sum", raises=RuntimeError),
+]

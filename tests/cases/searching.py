@@ -49,3 +49,13 @@ CASES = [
     ),
     Case("bucketize", T(2, 2), ROWS, raises=RuntimeError),
 ]
+CASES += [
+    Case("isin", T(4, 9), T(2, 3, layout="contiguous"), dtypes=("int64", "uint8")),
+    Case("isin", T(4, 9, dtype="int32"), T(values=[2, 0.5, float("nan"), -3]), invert=True),
+    Case("isin", T(values=[float("nan"), float("inf"), 1]), T(values=[float("nan"), 1])),
+    Case("isin", T(5), T(0)),
+    Case("isin", T(30), 3, dtypes="int16"),
+    Case("isin", 3, T(30), dtypes="int64", invert=True),
+    Case("isin", T(3), T(3), dtypes="bool", raises=RuntimeError),
+    Case("bincount", T(100_000, low=0, high=50), dtypes="int64", meta=False),
+]

@@ -60,3 +60,4 @@ CASES = [
     Case("Tensor.fill_diagonal_", T(9, 3, layout="contiguous"), 1, wrap=True),
     Case("Tensor.fill_diagonal_", T(3, 3, 2), 1, raises=RuntimeError),
 ]
+CASES += [Case("adjoint", T(2, 3, 4)), Case("Tensor.adjoint", T(3), raises=RuntimeError)]

@@ -49,3 +49,13 @@ CASES = [
         ]
     ),
 ]
+CASES += [
+    # In a longer line, the position that PyTorch gives is any of the value's.
+    Case("mode", T(4, 9, low=0, high=3), dtypes=("int64", "uint8", "bool")),
+    Case("Tensor.mode", T(5, 3), 0, True),
+    Case(lambda torch, x: x.mode(1).values, T(3, 500), dtypes="int32", name="long_mode"),
+    Case("mode", T()),
+    Case("mode", T(0), raises=IndexError),
+    Case("kthvalue", T(3, 700), 123),
+    Case(lambda torch, x: x.sort().values.median(), T(2000), name="median_of_sorted"),
+]

@@ -44,3 +44,12 @@ CASES = [
     Case("nn.functional.normalize", T(3, 9)),
     Case("nn.functional.normalize", T(3, 4, 5), 1, (0, 2), 10.0),
 ]
+CASES += [
+    # We make it of other ops, whose nodes it has.
+    *(Case("renorm", T(6, 3, 2), p, 0, 2.5, node=False) for p in (1, 2, float("inf"))),
+    Case("Tensor.renorm_", T(3, 6), 2, -1, 2, node=False),
+    Case("renorm", T(3), 2, 0, 1, raises=RuntimeError),
+    Case("renorm", T(3, 2), 0, 0, 1, raises=RuntimeError),
+    Case("frobenius_norm", T(3, 4, 2), (0, 2), node=False),
+    Case("var_mean", T(1100, 3), 0, terms=1100),
+]

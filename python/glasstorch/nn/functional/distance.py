@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from glasstorch import _C
-from glasstorch._C import Tensor, cosine_similarity, pairwise_distance
+from glasstorch._C import Tensor, cosine_similarity, pairwise_distance, pdist
 
-__all__ = ["cosine_similarity", "normalize", "pairwise_distance"]
+__all__ = ["cosine_similarity", "normalize", "pairwise_distance", "pdist"]
 
 
 def normalize(

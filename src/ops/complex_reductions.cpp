@@ -1,0 +1,129 @@
+// The complex forms of reductions, scans and ranges. See Note [Complex numbers are pairs].
+#include <cmath>
+#include <numbers>
+
+#include "generated/comparison.h"
+#include "generated/complex.h"
+#include "generated/copy.h"
+#include "generated/elementary.h"
+#include "generated/extremes.h"
+#include "generated/factories.h"
+#include "generated/joining.h"
+#include "generated/masking.h"
+#include "generated/ranges.h"
+#include "generated/reduction.h"
+#include "generated/scan.h"
+#include "generated/scatter.h"
+#include "generated/statistics.h"
+#include "generated/views.h"
+#include "ops/indexing.h"
+#include "ops/operators.h"
+#include "ops/reduction.h"
+
+namespace glass::complex_form {
+
+// The halves are multiplied until one element is left.
+Tensor product(const Tensor& input, int64_t dim, bool keepdim, std::optional<DType> dtype) {
+  Tensor factors = ops::to(input, dtype.value_or(input.dtype()));
+  if (!is_complex(factors.dtype())) return ops::prod(factors, dim, keepdim);
+  int64_t length = line_length(input.sizes(), dim);
+  if (length == 0) return ops::sum(factors, IntList{dim}, keepdim) + 1;
+  for (; length > 1; length -= length / 2) {
+    const int64_t half = length / 2;
+    const Tensor pairs = ops::narrow(factors, dim, 0, half) * ops::narrow(factors, dim, half, half);
+    factors = ops::cat({pairs, ops::slice(factors, dim, 2 * half)}, dim);
+  }
+  return ops::sum(factors, IntList{dim}, keepdim);
+}
+
+Tensor product(const Tensor& input, std::optional<DType> dtype) {
+  return product(ops::flatten(input), 0, false, dtype);
+}
+
+// Each round doubles the number of factors that an element has taken in.
+Tensor cumprod(const Tensor& input, int64_t dim, std::optional<DType> dtype) {
+  Tensor products = ops::to(input, dtype.value_or(input.dtype()), false, /*copy=*/true);
+  if (!is_complex(products.dtype())) return ops::cumprod(products, dim);
+  const int64_t length = line_length(input.sizes(), dim);
+  for (int64_t reach = 1; reach < length; reach *= 2) {
+    const Tensor longer = ops::slice(products, dim, reach) * ops::slice(products, dim, 0, -reach);
+    products = ops::cat({ops::slice(products, dim, 0, reach), longer}, dim);
+  }
+  return products;
+}
+
+Tensor logsumexp(const Tensor& input, IntList dim, bool keepdim) {
+  if (input.numel() == 0) return ops::log(ops::sum(input, dim, keepdim));
+  const Tensor largest = ops::amax(ops::real(ops::detach(input)), dim, true);
+  const Tensor peaks = ops::where(ops::isinf(largest), 0, largest);
+  const Tensor logs = ops::log(ops::sum(ops::exp(input - peaks), dim, keepdim));
+  return logs + ops::reshape(peaks, logs.sizes());
+}
+
+// One slice at a time, since each total takes its branch of the logarithm from the one before.
+Tensor logcumsumexp(const Tensor& input, int64_t dim) {
+  if (line_length(input.sizes(), dim) <= 1) return ops::clone(input);
+  Tensors totals = ops::unbind(input, dim);
+  for (int64_t i = 1; i < totals.size(); ++i) {
+    const Tensor rises = ops::gt(ops::real(totals[i]), ops::real(totals[i - 1]));
+    const Tensor larger = ops::where(rises, totals[i], totals[i - 1]);
+    const Tensor smaller = ops::where(rises, totals[i - 1], totals[i]);
+    const Tensor vanishes = ops::isneginf(ops::real(smaller));
+    const Tensor gap = ops::where(vanishes, 0, smaller - larger);
+    totals[i] = larger + ops::where(vanishes, 0, ops::log(ops::exp(gap) + 1));
+  }
+  return ops::stack(totals, dim);
+}
+
+Tensor any(const Tensor& input, DimList dim, bool keepdim) {
+  return ops::any(ops::ne(input, 0), dim, keepdim);
+}
+
+Tensor all(const Tensor& input, DimList dim, bool keepdim) {
+  return ops::all(ops::ne(input, 0), dim, keepdim);
+}
+
+Tensor nonzero(const Tensor& input) { return ops::nonzero(ops::ne(input, 0)); }
+
+std::array<Tensor, 2> var_mean(const Tensor& input, DimList dim, std::optional<double> correction,
+                               bool keepdim) {
+  return {ops::var(input, dim, correction, keepdim), ops::mean(input, dim, keepdim)};
+}
+
+std::array<Tensor, 2> std_mean(const Tensor& input, DimList dim, std::optional<double> correction,
+                               bool keepdim) {
+  return {ops::std(input, dim, correction, keepdim), ops::mean(input, dim, keepdim)};
+}
+
+Tensor scatter_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,
+                      std::string_view reduce, bool include_self) {
+  check_same_dtype(input, src);
+  const auto reduced = [&](Tensor (*part)(const Tensor&), std::string_view how) {
+    return ops::scatter_reduce(part(input), dim, index, part(src), how, include_self);
+  };
+  if (reduce == "prod") return ops::polar(reduced(ops::abs, "prod"), reduced(ops::angle, "sum"));
+  check(reduce == "sum" || reduce == "mean",
+        "complex numbers can be reduced by sum, prod or mean, not '{}'", reduce);
+  return ops::complex(reduced(ops::real, reduce), reduced(ops::imag, reduce));
+}
+
+Tensor linspace(Scalar start, Scalar end, int64_t steps, std::optional<DType> dtype,
+                std::optional<Device> device) {
+  const DType type = dtype.value_or(complex_dtype(default_dtype()));
+  check(is_complex(type), "a range with a complex end cannot have dtype {}", type);
+  const auto part = [&](double first, double last) {
+    return ops::linspace(first, last, steps, real_dtype(type), device);
+  };
+  return ops::complex(part(start.to<double>(), end.to<double>()), part(start.imag(), end.imag()));
+}
+
+Tensor logspace(Scalar start, Scalar end, int64_t steps, double base, std::optional<DType> dtype,
+                std::optional<Device> device) {
+  const DType type = linspace(start, end, 0, dtype, device).dtype();
+  const Tensor exponents = linspace(start, end, steps, DType::Complex128, device);
+  const Scalar log_base =
+      Scalar::complex(std::log(std::abs(base)), base < 0 ? std::numbers::pi : 0);
+  return ops::to(ops::exp(exponents * log_base), type);
+}
+
+}  // namespace glass::complex_form
