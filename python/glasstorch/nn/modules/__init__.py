@@ -22,7 +22,6 @@ from glasstorch.nn.modules.padding import *
 from glasstorch.nn.modules.pixelshuffle import *
 from glasstorch.nn.modules.pooling import *
 from glasstorch.nn.modules.rnn import *
-from glasstorch.nn.modules.rnn_cells import *
 from glasstorch.nn.modules.sparse import *
 from glasstorch.nn.modules.transformer import *
 from glasstorch.nn.modules.upsampling import *
