@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 import glasstorch
 from glasstorch import Tensor
 from glasstorch.nn.modules._members import Hook, ModuleMembers, add_hook
-from glasstorch.nn.parameter import Parameter
+from glasstorch.nn.parameter import Parameter, is_lazy
 from glasstorch.utils.hooks import RemovableHandle
 
 _EXTRA_STATE_KEY_SUFFIX = "_extra_state"
@@ -106,7 +106,7 @@ class ModuleState(ModuleMembers):
     ) -> None:
         """Write this module's own entries, not its children's. Subclasses may override it."""
         for name, tensor in self._persistent_tensors().items():
-            destination[prefix + name] = tensor if keep_vars else tensor.detach()
+            destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not ModuleState.get_extra_state:
             destination[prefix + _EXTRA_STATE_KEY_SUFFIX] = self.get_extra_state()
 
@@ -208,6 +208,8 @@ class ModuleState(ModuleMembers):
         current = self._parameters[name] if name in self._parameters else self._buffers[name]
         if not isinstance(value, Tensor):
             return f'"{key}" in the checkpoint is of type {type(value).__name__}, not a Tensor.'
+        if is_lazy(value):
+            return None if is_lazy(current) else f'"{key}" in the checkpoint is uninitialized.'
         if current.dim() == 0 and value.shape == (1,):  # Old checkpoints had no 0-d tensors.
             value = value[0]
         if value.shape != current.shape:

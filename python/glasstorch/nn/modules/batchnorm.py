@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import glasstorch
 from glasstorch import Tensor
@@ -14,7 +14,9 @@ from glasstorch.nn.modules.utils import (
     settings,
 )
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm"]
+
+AnyModule = TypeVar("AnyModule", bound=Module)
 
 
 class _NormBase(Module):
@@ -132,3 +134,46 @@ class BatchNorm3d(_BatchNorm):
     """Batch normalisation of (batch, channels, depth, height, width)."""
 
     _input_dims = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """Batch normalisation over the batches of a group of processes. There is only one process."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: Any = None,
+        device: Device = None,
+        dtype: DType = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(
+            num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias
+        )
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.dim() < 2 or input.size(1) == 0:
+            raise ValueError(
+                "SyncBatchNorm: expected at least 2D input with some channels, "
+                f"got shape {list(input.shape)}"
+            )
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: AnyModule, process_group: Any = None) -> AnyModule:
+        """Swap each batch normalisation in a tree for a SyncBatchNorm with the same tensors."""
+        converted: Any = module
+        if isinstance(module, _BatchNorm):
+            options = module.eps, module.momentum, module.affine, module.track_running_stats
+            converted = SyncBatchNorm(module.num_features, *options, process_group, "meta")
+            for name in (*converted._parameters, *converted._buffers):
+                setattr(converted, name, getattr(module, name))
+            converted.train(module.training)
+        for name, child in module.named_children():
+            converted.add_module(name, cls.convert_sync_batchnorm(child, process_group))
+        return converted  # type: ignore[no-any-return]

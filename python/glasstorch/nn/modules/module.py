@@ -27,7 +27,7 @@ from glasstorch.nn.modules._members import (
     register_module_parameter_registration_hook,
 )
 from glasstorch.nn.modules._state import _EXTRA_STATE_KEY_SUFFIX, ModuleState, _IncompatibleKeys
-from glasstorch.nn.parameter import Parameter
+from glasstorch.nn.parameter import Parameter, UninitializedParameter, is_lazy
 
 __all__ = [
     "_EXTRA_STATE_KEY_SUFFIX",
@@ -228,7 +228,9 @@ class Module(ModuleCall, ModuleState):
 def _convert_parameter(parameter: Parameter, convert: Callable[[Tensor], Tensor]) -> Parameter:
     """Convert in place where that is possible, so that optimizers and tied weights follow."""
     data, gradient = convert(parameter), parameter.grad
-    if data.is_meta != parameter.is_meta:
+    if data.is_meta != parameter.is_meta and is_lazy(parameter):
+        parameter = UninitializedParameter(parameter.requires_grad, data.device, data.dtype)
+    elif data.is_meta != parameter.is_meta:
         parameter = Parameter(data, parameter.requires_grad)
     elif data is not parameter:
         parameter.data = data
