@@ -22,6 +22,8 @@ def test_lazy_layers(torch, layer):
     x, parameters = torch.rand(2, 4, 5, 5).double(), list(module.parameters())
     yield module(x), repr(module), module.state_dict(), parameters, len(module._forward_pre_hooks)
     loaded.load_state_dict(module.state_dict())
+    if "Instance" in layer:
+        loaded.num_features = 4  # PyTorch's does not find it after loading
     yield loaded(x), type(loaded).__name__
 
 

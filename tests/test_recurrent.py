@@ -58,10 +58,12 @@ def test_weights_that_are_replaced(torch):
     for scale in (0.5, 2.0):
         module.weight_hh_l0 = raw * scale
         module.flatten_parameters()
-        yield gradients_of(module, module(x)[0]), module._flat_weights
+        yield gradients_of(module, module(x)[0]), list(module._flat_weights)
     plain = torch.nn.GRU(3, 4)
     zeros = {"weight_hh_l0": torch.zeros(12, 4)}
     yield torch.func.functional_call(plain, zeros, x), plain(x)
+    plain._flat_weights[1] = plain.weight_hh_l0 * 2
+    yield plain(x), plain.state_dict()
     yield torch._VF.gru(
         x, torch.ones(1, 2, 4), plain._flat_weights, True, 1, 0, False, False, False
     )

@@ -102,6 +102,10 @@ class UninitializedTensorMixin:
         """There is none yet."""
         raise RuntimeError("an uninitialized parameter has no shape until its module is called")
 
+    def numel(self) -> NoReturn:
+        """There is no count yet."""
+        raise ValueError("an uninitialized parameter has no size until its module is called")
+
     def share_memory_(self) -> NoReturn:
         """There is no memory to share yet."""
         raise RuntimeError("an uninitialized parameter has no memory until its module is called")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import numbers
+import operator
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import glasstorch
 from glasstorch import Tensor
@@ -126,17 +127,22 @@ class RNNBase(Module):
 
     @property
     def _flat_weights(self) -> list[Any]:
-        return [getattr(self, name, None) for name in self._flat_weights_names]
+        """What the op is given. A program's changes to it last until a weight is replaced."""
+        current = [getattr(self, name, None) for name in self._flat_weights_names]
+        seen, given = vars(self).get("_weight_lists", ((), ()))
+        if len(seen) != len(current) or any(map(operator.is_not, seen, current)):
+            given = list(current)
+            vars(self)["_weight_lists"] = current, given
+        return cast(list[Any], given)
 
     @_flat_weights.setter
     def _flat_weights(self, weights: list[Any]) -> None:
-        """Programs assign this to refresh PyTorch's cache, or to swap in weights of their own."""
-        for name, weight in zip(self._flat_weights_names, weights, strict=False):
-            if getattr(self, name, None) is not weight:
-                if name in self._parameters:
-                    self._parameters[name] = weight
-                else:
-                    setattr(self, name, weight)
+        self._flat_weights[:] = weights
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        state.pop("_weight_lists", None)
+        return state
 
     def flatten_parameters(self) -> None:
         """Make the weights ready for the kernel, which on a CPU reads them where they are."""

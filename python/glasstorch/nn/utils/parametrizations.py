@@ -134,7 +134,7 @@ def _rotation(free: Tensor, is_exponential: bool) -> Tensor:
 
 
 def _reflections(free: Tensor) -> Tensor:
-    """A product of reflections, one for each column. The diagonal holds signs, and is not learned."""
+    """A product of reflections, one for each column. The diagonal holds fixed signs."""
     below = free.tril(-1)
     product = glasstorch.linalg.householder_product(below, 2 / (1 + below.square().sum(-2)))
     return product * _diagonal(free).int().unsqueeze(-2)

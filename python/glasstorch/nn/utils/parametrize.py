@@ -141,11 +141,11 @@ def _refuse_pickle(module: Module) -> NoReturn:
 
 def _deep_copy(module: Module, memo: dict[int, Any]) -> Module:
     """The copy gets a subclass of its own, so that each can lose its parametrizations."""
-    own = type(module)
-    subclass = type(own)(own.__name__, own.__bases__, dict(vars(own)))  # type: ignore[misc]
+    own: Any = type(module)
+    subclass = type(own)(own.__name__, own.__bases__, dict(vars(own)))
     twin: Module = object.__new__(subclass)
     memo[id(module)] = twin
-    vars(twin).update(copy.deepcopy(vars(module), memo))
+    vars(twin).update(copy.deepcopy(super(own, module).__getstate__(), memo))
     return twin
 
 

@@ -175,14 +175,14 @@ def pad_packed_sequence(
         total_length = longest
     elif total_length < longest:
         raise ValueError(
-            f"pad_packed_sequence: total_length is {total_length}, but a sequence has {longest} steps"
+            f"pad_packed_sequence: total_length is {total_length}, but there are {longest} steps"
         )
     occupied = _occupied(batch_sizes)
     lengths = occupied.sum(1)
     steps, places = occupied.t().nonzero().to(data.device).unbind(1)
     if len(steps) != len(data):
         raise RuntimeError(
-            f"pad_packed_sequence: batch_sizes needs {len(steps)} rows, but the data has {len(data)}"
+            f"pad_packed_sequence: batch_sizes needs {len(steps)} rows, not {len(data)}"
         )
     if unsorted is not None:
         lengths, places = lengths[unsorted.cpu()], unsorted.argsort()[places]
