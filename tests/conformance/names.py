@@ -1,0 +1,162 @@
+"""Measures how many of the names that public PyTorch code uses are exercised against PyTorch.
+
+data/api_usage.tsv lists the names, by how many of 2,321 public source files use each, and
+data/api_uses.txt has an expression for each. A name is exercised if its expression calls it and
+gives the same values, gradients and changes to the inputs in both frameworks. A placeholder is not.
+`python -m conformance.names` prints the figure, and why each name is missing.
+"""
+
+import functools
+import importlib
+import inspect
+import math
+import os
+import re
+import tempfile
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+
+import glasstorch
+from conformance.uses import INPUTS, make_scope
+from glasstorch.compat.finder import is_placeholder, placeholders
+from oracle import assert_values
+
+DATA = Path(__file__).parent.parent / "data"
+NAMES = [row.split("\t")[0] for row in (DATA / "api_usage.tsv").read_text().splitlines()[1:]]
+
+# Subsystems that are still to come. Their names are counted neither as exercised nor as missing.
+LATER = {
+    "CUDA": r"""torch\.cuda\..*|torch\.utils\.cpp_extension\.CUDA.*|torch\.batch_norm_.*
+        |torch\.accelerator\.set_device_index|Tensor\.(cuda|pin_memory|record_stream)""",
+    "distributed": r"torch\.distributed\..*|.*\.DistributedDataParallel",
+    "compile": r"torch\.compile",
+    "profiler": r"torch\.(autograd\.)?profiler\..*",
+    "saving and loading": r"torch\.(save|load|(serialization|hub|utils\.model_zoo)\..*)",
+}
+COUNTED = [n for n in NAMES if not re.fullmatch("|".join(LATER.values()), n, re.VERBOSE)]
+
+
+def names_for(word):
+    """The names in the table that a word before a colon stands for."""
+    if word.startswith(("torch.", "Tensor.")):
+        return [word]
+    word = re.sub(r"^F\.", "nn.functional.", re.sub(r"^init\.", "nn.init.", word))
+    spellings = [f"{owner}.{word}{end}" for owner in ("torch", "Tensor") for end in ("", "_")]
+    return [name for name in spellings if name in NAMES] or spellings[:1]
+
+
+@functools.cache
+def uses():
+    """Each name's expression. A name that is spelt out in full wins over a word that covers it."""
+    lines = (DATA / "api_uses.txt").read_text().splitlines()
+    rows = [line.split(": ", 1) for line in lines if line[:1] not in "#"]
+    pairs = [(word, expression) for words, expression in rows for word in words.split()]
+    pairs.sort(key=lambda pair: pair[0] in NAMES)
+    return {name: expression for word, expression in pairs for name in names_for(word)}
+
+
+def resolve(framework, name):
+    """The object of that name. A module that its package does not import is imported."""
+    found = framework
+    for part in name.removeprefix("torch.").split("."):
+        if inspect.ismodule(found) and not hasattr(found, part):
+            importlib.import_module(f"{found.__name__}.{part}")
+        found = getattr(found, part)
+    return found
+
+
+class Spy:
+    """The `f` of an expression, which notes whether it was used."""
+
+    def __init__(self, target):
+        self._target, self.was_used = target, False
+
+    def __call__(self, *args, **kwargs):
+        self.was_used = True
+        return self._target(*args, **kwargs)
+
+    @property
+    def it(self):
+        self.was_used = True
+        return self._target
+
+
+def tensors_in(framework, value):
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, tuple | list):
+        return [tensor for item in value for tensor in tensors_in(framework, item)]
+    return [value] if isinstance(value, framework.Tensor) else []
+
+
+def observe(framework, name, expression, scratch):
+    """The expression's value, its inputs afterwards, and the gradients of all that."""
+    target = resolve(framework, name)
+    if name.startswith("Tensor.") and not callable(target):
+        target = lambda tensor: getattr(tensor, name.removeprefix("Tensor."))  # noqa: E731
+    framework.manual_seed(0)
+    leaves, spy = [], Spy(target)
+    scope = make_scope(framework, set(re.findall(r"\w+", expression)), leaves, scratch)
+    value = eval(expression, scope | {"f": spy})
+    assert spy.was_used, "the expression does not use the name"
+    inputs = [scope[key] for key in INPUTS if isinstance(scope.get(key), framework.Tensor)]
+    outputs = [tensor for tensor in tensors_in(framework, value) if tensor.requires_grad]
+    if not (leaves and outputs):
+        return value, inputs
+    parts = [framework.view_as_real(out + 0) if out.is_complex() else out for out in outputs]
+    total = sum((part.flatten() * framework.arange(part.numel()).cos()).sum() for part in parts)
+    return value, inputs, framework.autograd.grad(total, leaves, materialize_grads=True)
+
+
+def assert_same(ours, theirs, where="the outcome"):
+    if isinstance(theirs, torch.Tensor):
+        assert ours.requires_grad == theirs.requires_grad, f"requires_grad of {where}"
+        assert_values(ours, theirs.resolve_conj(), where, terms=64)
+    elif isinstance(theirs, Mapping):
+        assert list(ours) == list(theirs), f"{where} has the keys {list(ours)}, not {list(theirs)}"
+        assert_same(list(ours.values()), list(theirs.values()), where)
+    elif isinstance(theirs, tuple | list):
+        kinds = [(type(each).__name__, len(each)) for each in (ours, theirs)]
+        assert kinds[0] == kinds[1], f"{where} is a {kinds[0]}, not a {kinds[1]}"
+        for position, pair in enumerate(zip(ours, theirs, strict=True)):
+            assert_same(*pair, f"{where}[{position}]")
+    elif isinstance(theirs, float):
+        assert math.isclose(ours, theirs, rel_tol=1e-12), f"{where} is {ours}, not {theirs}"
+    else:
+        assert repr(ours) == repr(theirs), f"{where} is {ours!r}, not {theirs!r}"
+
+
+def why_missing(name, scratch):
+    """None if the name is exercised."""
+    is_listed = any(name in names for names in placeholders().values())
+    if name not in uses():
+        return "a placeholder" if is_listed else "it has no use in api_uses.txt"
+    try:
+        theirs = observe(torch, name, uses()[name], scratch)
+    except Exception as error:
+        return f"its use fails in PyTorch: {error!r}"
+    try:
+        assert not (is_listed or is_placeholder(resolve(glasstorch, name))), "a placeholder"
+        assert_same(observe(glasstorch, name, uses()[name], scratch), theirs)
+    except Exception as error:
+        return f"{type(error).__name__}: {' '.join(str(error).split())}"
+    return None
+
+
+@functools.cache
+def coverage():
+    """How many names are exercised, how many are counted, and {missing name: why}."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        reasons = {name: why_missing(name, os.path.join(folder, "scratch")) for name in COUNTED}
+    missing = {name: reason for name, reason in reasons.items() if reason}
+    return len(COUNTED) - len(missing), len(COUNTED), missing
+
+
+if __name__ == "__main__":
+    exercised, total, missing = coverage()
+    print(*(f"{name}: {reason[:300]}" for name, reason in missing.items()), sep="\n")
+    print(f"{exercised} of {total} names are exercised ({exercised / total:.1%})")
