@@ -44,6 +44,7 @@ from glasstorch._indexing import *
 from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
 from glasstorch._linalg import *
+from glasstorch._losses import *
 from glasstorch._matmul import *
 from glasstorch._permissions import *
 from glasstorch._platform import *

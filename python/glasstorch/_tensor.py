@@ -126,7 +126,8 @@ class Tensor(_C.TensorBase):
         """The dimensions in their order in memory, from the outermost."""
         if self.is_contiguous():
             return tuple(range(self.ndim))
-        return tuple(sorted(range(self.ndim), key=lambda d: (-self.stride(d), -self.size(d))))
+        spans = list(zip(self.stride(), self.shape, strict=True))
+        return tuple(sorted(range(self.ndim), key=spans.__getitem__, reverse=True))
 
     def get_device(self) -> builtins.int:
         """The index of the device: -1, since the CPU has none."""

@@ -35,6 +35,7 @@ LATER = {
     "compile": r"torch\.compile",
     "profiler": r"torch\.(autograd\.)?profiler\..*",
     "saving and loading": r"torch\.(save|load|(serialization|hub|utils\.model_zoo)\..*)",
+    "multiprocessing and TensorBoard": r"torch\.(multiprocessing|utils\.tensorboard)\..*",
 }
 COUNTED = [n for n in NAMES if not re.fullmatch("|".join(LATER.values()), n, re.VERBOSE)]
 
@@ -63,8 +64,9 @@ def resolve(framework, name):
     found = framework
     for part in name.removeprefix("torch.").split("."):
         if inspect.ismodule(found) and not hasattr(found, part):
-            importlib.import_module(f"{found.__name__}.{part}")
-        found = getattr(found, part)
+            found = importlib.import_module(f"{found.__name__}.{part}")
+        else:
+            found = getattr(found, part)
     return found
 
 
@@ -74,12 +76,14 @@ class Spy:
     def __init__(self, target):
         self._target, self.was_used = target, False
 
-    def __call__(self, *args, **kwargs):
+    @property
+    def __call__(self):  # a property, so that no frame comes between the target and its caller
         self.was_used = True
-        return self._target(*args, **kwargs)
+        return self._target
 
     @property
     def it(self):
+        assert not inspect.isroutine(self._target), "a function must be called"
         self.was_used = True
         return self._target
 
@@ -100,14 +104,16 @@ def observe(framework, name, expression, scratch):
     framework.manual_seed(0)
     leaves, spy = [], Spy(target)
     scope = make_scope(framework, set(re.findall(r"\w+", expression)), leaves, scratch)
-    value = eval(expression, scope | {"f": spy})
-    assert spy.was_used, "the expression does not use the name"
+    ours, _, theirs = expression.partition(" -> ")
+    needs_gpu = framework is torch and theirs
+    value = eval(theirs if needs_gpu else ours, scope | {"f": spy})
+    assert spy.was_used or needs_gpu, "the expression does not use the name"
     inputs = [scope[key] for key in INPUTS if isinstance(scope.get(key), framework.Tensor)]
     outputs = [tensor for tensor in tensors_in(framework, value) if tensor.requires_grad]
     if not (leaves and outputs):
         return value, inputs
     parts = [framework.view_as_real(out + 0) if out.is_complex() else out for out in outputs]
-    total = sum((part.flatten() * framework.arange(part.numel()).cos()).sum() for part in parts)
+    total = sum((part.flatten() * (framework.arange(part.numel()) % 7 - 2)).sum() for part in parts)
     return value, inputs, framework.autograd.grad(total, leaves, materialize_grads=True)
 
 

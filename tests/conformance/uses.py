@@ -61,8 +61,13 @@ def swish(x):
     return x * x.sigmoid()
 
 
-def swish_method(self, x):
-    return x * x.sigmoid()
+def scripted(base, decorator):
+    class Swish(base):
+        @decorator
+        def forward(self, x):
+            return x * x.sigmoid()
+
+    return Swish()
 
 
 def spread(draws):
@@ -104,7 +109,7 @@ def make_scope(torch, words, leaves, scratch):
         return module(*inputs), repr(module), module.state_dict()
 
     importlib.import_module(f"{torch.__name__}.utils.data")
-    helpers = (inside, raises, derive, each, at_top_level, swish, swish_method, spread, descend)
+    helpers = (inside, raises, derive, each, at_top_level, swish, scripted, spread, descend)
     helpers += (rates, density, uniform, layer, OrderedDict)
     scope = {helper.__name__: helper for helper in helpers}
     scope |= {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "scratch": scratch}

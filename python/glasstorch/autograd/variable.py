@@ -1,7 +1,7 @@
 """`Variable`, which old programs wrap their tensors in."""
 
 import warnings
-from typing import Any
+from typing import Any, NoReturn
 
 from glasstorch import _C
 from glasstorch._tensor import Tensor
@@ -21,3 +21,8 @@ class Variable(metaclass=_VariableType):
         if data is not None and not isinstance(data, Tensor):
             raise TypeError(f"the data of a Variable must be a tensor, not {type(data).__name__}")
         return (_C.empty(0) if data is None else data.detach()).requires_grad_(bool(requires_grad))
+
+
+def variable(*args: Any, **kwargs: Any) -> NoReturn:
+    """Raises, as it does in PyTorch, where it hides this module too."""
+    raise RuntimeError("autograd.variable() is gone; use torch.tensor()")

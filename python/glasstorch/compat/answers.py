@@ -1,6 +1,7 @@
 """Real names that are too small for a file: questions about features that glasstorch lacks, marks
 that only those features would read, and second homes of names that live elsewhere."""
 
+import enum
 import re
 import typing
 from collections.abc import Sequence
@@ -56,6 +57,18 @@ class record_function(_Mode):
         pass
 
 
+class OperatorExportTypes(enum.Enum):
+    """What an ONNX exporter does with an op that the standard lacks."""
+
+    ONNX, ONNX_ATEN, ONNX_ATEN_FALLBACK, ONNX_FALLTHROUGH = range(4)
+
+
+class TrainingMode(enum.Enum):
+    """Which mode an ONNX exporter puts a model in."""
+
+    EVAL, PRESERVE, TRAINING = range(3)
+
+
 def shape_as_tensor(x: Tensor) -> Tensor:
     """The sizes of `x`, as a tensor."""
     return _C._tensor_from_data(list(x.shape), _types.int64)
@@ -107,7 +120,11 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "fx._symbolic_trace": {"is_fx_tracing": no, "wrap": mark},
     "hub": {"HASH_REGEX": re.compile(r"-([a-f0-9]*)\."), "urlparse": urlparse},
     "mps": {"is_available": no, "device_count": zero, "manual_seed": nothing},
-    "onnx": {"is_in_onnx_export": no},
+    "onnx": {
+        "is_in_onnx_export": no,
+        "OperatorExportTypes": OperatorExportTypes,
+        "TrainingMode": TrainingMode,
+    },
     "onnx.operators": {
         "reshape_from_tensor_shape": reshape_from_tensor_shape,
         "shape_as_tensor": shape_as_tensor,
@@ -139,6 +156,14 @@ ANSWERS: dict[str, dict[str, Any]] = {
         unique_consecutive""",
     ),
     "jit.annotations": {**_TYPING, **_SIZES},
+    **_each("ao.nn.quantized nn.quantized", _from("_quantizable", "FloatFunctional")),
+    **_each(
+        "ao.nn.intrinsic nn.intrinsic",
+        _from("_quantizable", "BNReLU2d BNReLU3d ConvReLU1d ConvReLU2d ConvReLU3d LinearReLU"),
+    ),
+    **_each(
+        "ao.quantization quantization", _from("_quantizable", "DeQuantStub QuantStub fuse_modules")
+    ),
     "storage": _from("", "TypedStorage"),
     "torch_version": {"TorchVersion": Elsewhere("_version.Version")},
     "utils.data.dataloader": _from("_utils", "ExceptionWrapper"),

@@ -107,8 +107,7 @@ MISSING: dict[str, dict[str, str]] = {
         "fx.graph_module": "GraphModule _CodeOnlyModule _copy_attr",
         "fx.node": "Argument Node Target map_aggregate map_arg",
         "fx.proxy": "GraphAppendingTracer Proxy",
-        "onnx": """OperatorExportTypes(ONNX ONNX_ATEN ONNX_ATEN_FALLBACK ONNX_FALLTHROUGH)
-            TrainingMode(EVAL PRESERVE TRAINING) export register_custom_op_symbolic""",
+        "onnx": "export register_custom_op_symbolic",
         "onnx.symbolic_helper": "parse_args",
         "onnx.symbolic_opset11": "select squeeze unsqueeze",
     },
@@ -163,9 +162,8 @@ MISSING: dict[str, dict[str, str]] = {
             quantize_per_channel quantize_per_tensor quantize_per_tensor_dynamic""",
         **dict.fromkeys(
             ("ao.quantization", "quantization"),
-            """DeQuantStub FakeQuantize MinMaxObserver QConfig QuantStub QuantWrapper convert
-            fuse_modules get_default_qat_qconfig get_default_qconfig prepare
-            prepare_qat quantize_dynamic""",
+            """FakeQuantize MinMaxObserver QConfig convert get_default_qat_qconfig
+            get_default_qconfig prepare prepare_qat quantize_dynamic""",
         ),
         **dict.fromkeys(
             ("ao.quantization.quantize_fx", "quantization.quantize_fx"),
@@ -173,7 +171,7 @@ MISSING: dict[str, dict[str, str]] = {
         ),
         **dict.fromkeys(
             ("ao.nn.quantized", "nn.quantized"),
-            "Conv2d DeQuantize FloatFunctional Linear QFunctional Quantize",
+            "Conv2d DeQuantize Linear QFunctional Quantize",
         ),
     },
     "nested tensors": {
