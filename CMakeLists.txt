@@ -73,8 +73,8 @@ target_link_options(glass_options INTERFACE -gz)
 
 # See Note [One source, several instruction sets]: the order of this list is the link order.
 set(flags_BASELINE "")
-set(flags_AVX2 -DGLASS_ISA_AVX2 -mavx2 -mfma)
-set(flags_AVX512 -DGLASS_ISA_AVX512 -mavx2 -mfma)
+set(flags_AVX2 -DGLASS_ISA_AVX2 -mavx2 -mfma -mf16c)
+set(flags_AVX512 -DGLASS_ISA_AVX512 -mavx2 -mfma -mf16c)
 if(GLASS_EMULATE_AVX512)
   set_source_files_properties(src/cpu/isa.cpp PROPERTIES COMPILE_DEFINITIONS GLASS_EMULATE_AVX512)
 else()
@@ -89,7 +89,7 @@ add_library(glass_common OBJECT ${framework} ${op_sources} ${tables})
 target_link_libraries(glass_common PRIVATE glass_options)
 target_precompile_headers(glass_common PRIVATE <algorithm> <cmath> <cstring> src/dispatch/op.h)
 add_dependencies(glass_common generate)
-set_source_files_properties(src/cpu/convert.cpp src/cpu/embedding.cpp src/cpu/masking.cpp
+set_source_files_properties(src/cpu/vectorized/convert.cpp src/cpu/embedding.cpp src/cpu/masking.cpp
   src/cpu/selection.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 

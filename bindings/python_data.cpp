@@ -96,6 +96,10 @@ class DataReader {
 nb::object to_list(const Tensor& tensor, int64_t dim, int64_t offset) {
   if (dim == tensor.dim()) {
     tensor.check_extent();  // making a list can run the collector, and so any Python code
+    if (tensor.dtype() == DType::Float32)
+      return checked(PyFloat_FromDouble(tensor.data<float>()[offset]));
+    if (tensor.dtype() == DType::Int64)
+      return checked(PyLong_FromLongLong(tensor.data<int64_t>()[offset]));
     const Scalar value =
         Scalar::load(tensor.bytes() + offset * tensor.element_size(), tensor.dtype());
     if (tensor.dtype() == DType::UInt64)

@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import glasstorch
+from programs import run_quietly
 
 EDGES = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 2.0, 3.0, -3.0, 6.0, math.inf, -math.inf, math.nan]
 UNARY = [
@@ -110,3 +111,45 @@ def test_rrelu_draws_slopes_only_when_training():
     *negative, positive = rrelu(x, 0.25, 0.75, training=True).tolist()
     assert positive == 2
     assert -0.75 <= min(negative) < -0.7 < -0.3 < max(negative) <= -0.25
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int64", "uint8"])
+@pytest.mark.parametrize("width", [2, 3, 15, 16, 37])
+def test_rows_of_every_width_with_each_kind_of_neighbour(dtype, width):
+    def program(framework):
+        x = framework.randint(1, 9, (3, 700, width)).to(getattr(framework, dtype))
+        others = [x[0, 0], x[:, :, :1], x[:, :1], x.flip(0).mT.contiguous().mT, x[0] > 4]
+        gapped = framework.zeros(3, 700, width + 1, dtype=x.dtype)[..., 1:]
+        results = [
+            (x * other, x < other, x.clone().add_(other), gapped.add_(other).clone())
+            for other in others
+        ]
+        return [each.tolist() for row in results for each in row]
+
+    assert run_quietly(program, glasstorch) == run_quietly(program, torch)
+
+
+def test_integer_division_on_both_sides_of_what_float64_holds():
+    sizes = [1, 2, 3, 7, 2**26 + 1, 2**51 - 1, 2**51, 2**51 + 1, 2**53 + 1, 2**63 - 1]
+    values = [sign * size for size in sizes for sign in (1, -1)]
+    for divisor in values:
+        for value in values:
+            x = glasstorch.full((17,), value)
+            assert ((x // divisor).tolist(), (x % divisor).tolist()) == (
+                [value // divisor] * 17,
+                [value % divisor] * 17,
+            )
+
+
+def test_conversions_of_every_half_and_of_floats_that_wrap():
+    def program(framework):
+        halves = framework.arange(-(2**15), 2**15).short().view(framework.float16)
+        floats = halves.float()
+        between = (floats[1:] + floats[:-1]) / 2
+        wrapping = framework.tensor([-1.5, 255.9, 256, 300, -129, 2.0**31, 2.0**31 + 256] * 9)
+        return floats, between.half().float(), wrapping.byte()
+
+    for ours, theirs in zip(
+        run_quietly(program, glasstorch), run_quietly(program, torch), strict=True
+    ):
+        np.testing.assert_array_equal(ours.numpy(), theirs.numpy())

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/tensor.h"
+#include "cpu/convert.h"
 
 namespace glass::cpu {
 
@@ -15,13 +16,5 @@ Tensor contiguous(const Tensor& tensor, DType dtype,
                   MemoryFormat format = MemoryFormat::Contiguous);
 // Keeps the order of the strides.
 Tensor converted(const Tensor& tensor, DType dtype);
-
-// Converts one run of elements. The steps are in bytes.
-using ConvertLoop = void (*)(char* target, int64_t target_step, const char* source,
-                             int64_t source_step, int64_t count);
-// One of the two dtypes must be a hub, unless they are the same. The hubs are bool, int64, float32
-// and float64; other pairs go through one, which keeps the loops few.
-ConvertLoop find_convert_loop(DType to, DType from);
-bool is_conversion_hub(DType dtype);
 
 }  // namespace glass::cpu

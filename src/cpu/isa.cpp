@@ -29,7 +29,8 @@ Isa choose_isa() {
 
 bool is_supported(Isa isa) {
 #if defined(__x86_64__)
-  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                    __builtin_cpu_supports("f16c");
   if (isa == Isa::Avx2) return avx2;
 #if defined(GLASS_EMULATE_AVX512)
   if (isa == Isa::Avx512) return avx2;

@@ -20,6 +20,8 @@ namespace {
 // The widest vector of any instruction set.
 constexpr int64_t vector_bytes = 64;
 constexpr int64_t buffer_bytes = 32 * vector_bytes;
+// Starting a row costs as much as gathering this many elements one by one.
+constexpr int64_t short_row = 16;
 
 // Repeats the first element across one vector.
 void spread(char* vector, int64_t element_bytes) {
@@ -44,14 +46,15 @@ class PointwiseRun {
     if (common == DType::Bool) loop_ = op.find_loop(compute);
     if (loop_ == nullptr) loop_ = op.find_loop(compute = compute_dtype(common));
     if (loop_ == nullptr) fail_unsupported(common);
+    compute_ = compute;
     width_ = element_size(compute);
 
-    add_operand(result, find_convert_loop(result.dtype(), compute), compute);
+    add_operand(result, find_convert_loop(result.dtype(), compute));
     for (int64_t k = 0; k < input_count_; ++k) {
       const Tensor& tensor = inputs[k].tensor();
       if (tensor.defined() && tensor.numel() > 1) {
         operand_of_[k] = operands_.size();
-        add_operand(tensor, find_convert_loop(compute, tensor.dtype()), compute);
+        add_operand(tensor, find_convert_loop(compute, tensor.dtype()));
         continue;
       }
       Scalar value = tensor.defined() ? tensor.item() : inputs[k].scalar();
@@ -68,7 +71,13 @@ class PointwiseRun {
     const auto inner = [this](char* const* data, const int64_t* steps, int64_t count) {
       run_row(data, steps, count);
     };
-    if (!is_flat_) return StridedLoop(result.sizes(), operands_).run(inner);
+    if (!is_flat_) {
+      const StridedLoop loop(result.sizes(), operands_);
+      const Span<StridedLoop::Dimension> dims = loop.dimensions();
+      const bool has_short_rows =
+          dims.size() > 1 && dims[0].size < short_row && dims[1].size >= short_row;
+      return has_short_rows ? run_short_rows(dims) : loop.run(inner);
+    }
     parallel_for(result.numel(), elements_per_grain, [&](int64_t begin, int64_t end) {
       char* data[StridedLoop::max_operands];
       int64_t steps[StridedLoop::max_operands];
@@ -81,12 +90,59 @@ class PointwiseRun {
   }
 
  private:
-  void add_operand(const Tensor& tensor, ConvertLoop convert, DType compute) {
+  void add_operand(const Tensor& tensor, ConvertLoop convert) {
     if (operands_.empty()) result_count_ = tensor.numel();
     is_flat_ = is_flat_ && tensor.is_contiguous() && tensor.numel() == result_count_;
     converts_[operands_.size()] = convert;
-    has_compute_dtype_[operands_.size()] = tensor.dtype() == compute;
+    dtypes_[operands_.size()] = tensor.dtype();
     operands_.push_back(tensor);
+  }
+
+  // Walks every dimension but the fastest, so that many rows share one call of the inner loop.
+  void run_short_rows(Span<StridedLoop::Dimension> dims) const {
+    Dims sizes;
+    Dims steps[StridedLoop::max_operands];
+    SmallVector<Strided, StridedLoop::max_operands> rows;
+    for (int64_t dim = dims.size() - 1; dim > 0; --dim) sizes.push_back(dims[dim].size);
+    for (int64_t k = 0; k < operands_.size(); ++k) {
+      for (int64_t dim = dims.size() - 1; dim > 0; --dim) steps[k].push_back(dims[dim].steps[k]);
+      rows.push_back({operands_[k].data, sizes, steps[k], 1});
+    }
+    const auto inner = [&](char* const* data, const int64_t* row_steps, int64_t count) {
+      run_rows(data, row_steps, count, dims[0]);
+    };
+    StridedLoop(sizes, rows, StridedLoop::Order::Logical).run(inner, grain_for(dims[0].size));
+  }
+
+  // Joins each block of rows into one, gathering the operands that need it a column at a time.
+  void run_rows(char* const* data, const int64_t* row_steps, int64_t count,
+                const StridedLoop::Dimension& row) const {
+    alignas(vector_bytes) char buffers[StridedLoop::max_operands][buffer_bytes];
+    const int64_t block = buffer_bytes / (row.size * sizeof(int64_t));
+    char* parts[StridedLoop::max_operands];
+    int64_t steps[StridedLoop::max_operands];
+    for (int64_t start = 0; start < count; start += block) {
+      const int64_t rows = std::min(block, count - start);
+      const auto move = [&](int64_t k) {
+        const int64_t bytes = operands_[k].element_size;
+        const ConvertLoop copy = find_convert_loop(dtypes_[k], dtypes_[k]);
+        for (int64_t column = 0; column < row.size; ++column) {
+          char* outside = data[k] + start * row_steps[k] + column * row.steps[k];
+          char* inside = buffers[k] + column * bytes;
+          k == 0 ? copy(outside, row_steps[k], inside, row.size * bytes, rows)
+                 : copy(inside, row.size * bytes, outside, row_steps[k], rows);
+        }
+      };
+      for (int64_t k = 0; k < operands_.size(); ++k) {
+        const bool is_one_row = row_steps[k] == row.steps[k] * row.size;
+        parts[k] = is_one_row ? data[k] + start * row_steps[k] : buffers[k];
+        steps[k] = is_one_row ? row.steps[k] : operands_[k].element_size;
+        const bool is_there = start > 0 && row_steps[k] == 0;  // every block is the same
+        if (k > 0 && !is_one_row && !is_there) move(k);
+      }
+      run_row(parts, steps, rows * row.size);
+      if (parts[0] == buffers[0]) move(0);
+    }
   }
 
   void run_row(char* const* data, const int64_t* steps, int64_t count) const {
@@ -94,7 +150,7 @@ class PointwiseRun {
     bool is_direct[StridedLoop::max_operands];
     bool all_direct = true;
     for (int64_t k = 0; k < operands_.size(); ++k) {
-      is_direct[k] = has_compute_dtype_[k] && steps[k] == width_;
+      is_direct[k] = dtypes_[k] == compute_ && steps[k] == width_;
       const bool is_repeated = k > 0 && steps[k] == 0;
       all_direct = all_direct && (is_direct[k] || is_repeated);
       if (is_repeated) {
@@ -105,8 +161,9 @@ class PointwiseRun {
 
     const int shift = std::countr_zero(static_cast<uint64_t>(width_));
     const int64_t lanes = vector_bytes >> shift;
+    if (all_direct && count >= lanes) return run_direct_row(data, steps, count, lanes, buffers);
     const int64_t whole = count & -lanes;
-    const int64_t block = all_direct ? whole : buffer_bytes >> shift;
+    const int64_t block = buffer_bytes >> shift;
     for (int64_t start = 0; start < count;) {
       const bool is_tail = start == whole;
       const int64_t length = is_tail ? count - whole : std::min(block, whole - start);
@@ -134,7 +191,31 @@ class PointwiseRun {
     }
   }
 
+  // A row that needs no conversion. Its tail is its last whole vector, which overlaps the rest, and
+  // is computed first, while an operand that is written in place still holds its old elements.
+  void run_direct_row(char* const* data, const int64_t* steps, int64_t count, int64_t lanes,
+                      char (*buffers)[buffer_bytes]) const {
+    const auto run_part = [&](int64_t start, int64_t length, char* result) {
+      LoopOperands loop;  // NOLINT(*-member-init): only the op's own inputs are read
+      for (int64_t input = 0; input < input_count_; ++input) {
+        const int64_t k = operand_of_[input];
+        const bool is_repeated = k == 0 || steps[k] == 0;
+        loop.index_masks[input] = is_repeated ? 0 : -1;
+        loop.inputs[input] = k == 0        ? constants_[input]
+                             : is_repeated ? buffers[k]
+                                           : data[k] + start * width_;
+      }
+      loop.result = result;
+      loop_(loop, length);
+    };
+    const int64_t whole = count & -lanes;
+    if (whole < count) run_part(count - lanes, lanes, buffers[0]);
+    run_part(0, whole, data[0]);
+    if (whole < count) std::memcpy(data[0] + (count - lanes) * width_, buffers[0], vector_bytes);
+  }
+
   InnerLoop loop_ = nullptr;
+  DType compute_;
   int64_t width_ = 0;  // of the compute dtype, in bytes
   int64_t input_count_;
   int64_t result_count_ = 0;
@@ -142,7 +223,7 @@ class PointwiseRun {
   // The result, and then each input with more than one element.
   SmallVector<Strided, StridedLoop::max_operands> operands_;
   ConvertLoop converts_[StridedLoop::max_operands];
-  bool has_compute_dtype_[StridedLoop::max_operands];
+  DType dtypes_[StridedLoop::max_operands];
   // For each input: which operand it is, or 0 if it is one of the constants.
   int64_t operand_of_[max_pointwise_inputs] = {};
   alignas(vector_bytes) char constants_[max_pointwise_inputs][vector_bytes];

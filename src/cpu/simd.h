@@ -1,5 +1,5 @@
 // Vectors of exactly one register, and the few operations that C++ operators do not give them.
-// This is the only file that knows one instruction set from another. It includes nothing, so that
+// Only the simd*.h files know one instruction set from another. This one includes nothing, so that
 // code generated at run time compiles quickly.
 //
 // `Vec<T>` is the compiler's own vector type: arithmetic, comparisons, `mask ? a : b` and `v[lane]`
@@ -146,6 +146,12 @@ inline void store(T* target, Vec<T> value, long count) {
     __builtin_memcpy(target, &copy, count * sizeof(T));
   }
 }
+
+#if defined(__AVX512F__) || (defined(__FMA__) && GLASS_REGISTER_BYTES == 32) || defined(__aarch64__)
+inline constexpr bool has_fused_multiply_add = true;
+#else
+inline constexpr bool has_fused_multiply_add = false;
+#endif
 
 // a * b + c, rounded once wherever the CPU can.
 template <Vector V>

@@ -84,8 +84,17 @@ inline Integers abs(Integers x) {
   return each_lane(x, [](Signed lane) { return lane < 0 ? negated(lane) : lane; });
 }
 
-// Rounds towards zero.
+// Rounds towards zero. Small quotients, which are the usual ones, are exact in float64.
 inline Integers trunc_divide(Integers x, Integers y) {
+  constexpr Signed limit = Signed{1} << 51;
+  const auto is_large = [](Integers a) { return bit_cast<Vec<Unsigned>>(a + limit) >> 52; };
+  if (!any_lane(bit_cast<Integers>(is_large(x) | is_large(y)) | (y == 0))) {
+    const Integers zero = bit_cast<Integers>(splat(rounder<Doubles>));
+    const auto as_float = [&](Integers a) {
+      return bit_cast<Doubles>(a + zero) - rounder<Doubles>;
+    };
+    return bit_cast<Integers>(trunc(as_float(x) / as_float(y)) + rounder<Doubles>) - zero;
+  }
   return lane_by_lane(
       x, y, +[](Signed a, Signed b) -> Signed {
         if (b == 0) fail_zero_division();
@@ -93,13 +102,7 @@ inline Integers trunc_divide(Integers x, Integers y) {
       });
 }
 
-inline Integers fmod(Integers x, Integers y) {
-  return lane_by_lane(
-      x, y, +[](Signed a, Signed b) -> Signed {
-        if (b == 0) fail_zero_division();
-        return b == -1 ? 0 : a % b;
-      });
-}
+inline Integers fmod(Integers x, Integers y) { return x - trunc_divide(x, y) * y; }
 
 template <FloatVector V>
 inline V trunc_divide(V x, V y) {

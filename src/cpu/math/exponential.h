@@ -195,9 +195,7 @@ inline Doubles pow(Doubles x, Doubles y) {
 
 template <FloatVector V>
 [[gnu::noinline]] V pow_of_number(V x, Element<V> exponent) {
-  if (exponent == 0.5) return sqrt(x);
   if (exponent == -0.5) return 1 / sqrt(x);
-  if (exponent == -1) return 1 / x;
   if (exponent == -2) return 1 / (x * x);
   return pow(x, splat(exponent));
 }
@@ -207,6 +205,8 @@ template <FloatVector V>
 inline V uniform_pow(V x, V exponent) {
   if (exponent[0] == 2) return x * x;
   if (exponent[0] == 3) return x * x * x;
+  if (exponent[0] == 0.5) return sqrt(x);
+  if (exponent[0] == -1) return 1 / x;
   return exponent[0] == 1 ? x : pow_of_number(x, exponent[0]);
 }
 

@@ -6,9 +6,16 @@
 namespace glass::simd {
 namespace {
 
-// sin(x + turns π), for `turns` of 0 or ½. It is ±sin(r), where r is the distance to the nearest
-// zero. Beyond a million, float64 no longer gives r to float32's digits, and `exactly` takes over.
-[[gnu::noinline]] inline Floats shifted_sin(Floats x, double turns, double (*exactly)(double)) {
+inline constexpr float pieces_of_pi[] = {0x1.921fb6p1F, -0x1.777a5cp-24F, -0x1.ee59dap-49F};
+
+// sin(r), for r within a quarter turn of zero.
+inline Floats sin_near_zero(Floats r) {
+  const Floats curve = polynomial(r * r, -0.16666658, 0.008333031, -0.00019806954, 2.5997815e-06);
+  return copysign(min(splat(1.0F), abs(fma(curve * (r * r), r, r))), r);
+}
+
+// Beyond a million, float64 no longer gives r to float32's digits, and `exactly` takes over.
+[[gnu::noinline]] inline Floats far_shifted_sin(Floats x, double turns, double (*exactly)(double)) {
   Widened wide(x);
   for (Doubles& half : wide.halves) {
     const Doubles shifted = fma(half, splat(0.3183098861837907), splat(turns)) + rounder<Doubles>;
@@ -16,11 +23,26 @@ namespace {
     const Doubles distance = half - zero * 0x1.921fb544p1 - zero * 0x1.0b4611a626331p-33;
     half = bit_cast<Doubles>(bits_of(distance) ^ (bits_of(shifted) << 63));  // odd zeros fall
   }
-  const Floats r = wide.narrowed();
-  const Floats curve = polynomial(r * r, -0.16666658, 0.008333031, -0.00019806954, 2.5997815e-06);
-  const Floats sine = copysign(min(splat(1.0F), abs(fma(curve * (r * r), r, r))), r);
+  const Floats sine = sin_near_zero(wide.narrowed());
   const auto large = abs(x) > 1e6F;
   if (any_lane(large)) return large ? lane_by_lane(x, exactly) : sine;
+  return sine;
+}
+
+// sin(x + turns π), for `turns` of 0 or ½. It is ±sin(r), where r is the distance to the nearest
+// zero. Near the origin, fused steps with three pieces of π find r without leaving float32.
+inline Floats shifted_sin(Floats x, float turns, double (*exactly)(double)) {
+  if (!has_fused_multiply_add) return far_shifted_sin(x, turns, exactly);
+  const Floats shifted = fma(x, splat(0.31830987F), splat(turns)) + rounder<Floats>;
+  const Floats zero = shifted - rounder<Floats> - turns;
+  Floats r = x;
+  for (const float piece : pieces_of_pi) r = fma(zero, splat(-piece), r);
+  if (turns == 0) r = x == 0 ? x : r;  // keeps the sign of a zero
+  const Floats sine = sin_near_zero(bit_cast<Floats>(bits_of(r) ^ (bits_of(shifted) << 31)));
+  const auto far = abs(x) > 8192;
+  if (any_lane(far)) [[unlikely]] {
+    return far ? far_shifted_sin(x, turns, exactly) : sine;
+  }
   return sine;
 }
 

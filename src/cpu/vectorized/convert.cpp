@@ -1,7 +1,9 @@
 // The loops that convert one run of elements. They are plain C++, which the compiler vectorises.
+#include "cpu/convert.h"
+
 #include <cstring>
 
-#include "cpu/copy.h"
+#include "cpu/simd_halves.h"
 
 namespace glass::cpu {
 namespace {
@@ -14,13 +16,22 @@ void convert_loop(char* target, int64_t target_step, const char* source, int64_t
     if constexpr (std::is_same_v<From, bool>) {  // GCC does not vectorise a cast from bool
       const int byte = static_cast<uint8_t>(*element);
       return convert<To>((byte + 255) >> 8);
+    } else if constexpr (std::is_same_v<From, float> && sizeof(To) == 1 &&
+                         !std::is_same_v<To, bool>) {  // beyond int32, every float wraps to zero
+      return static_cast<To>(convert<int32_t>(*reinterpret_cast<const From*>(element)));
     } else {
       return convert<To>(*reinterpret_cast<const From*>(element));
     }
   };
   if (target_step == sizeof(To) && source_step == sizeof(From)) {
     To* __restrict adjacent = reinterpret_cast<To*>(target);
-    for (int64_t i = 0; i < count; ++i) adjacent[i] = read(source + i * sizeof(From));
+    int64_t i = 0;
+    if constexpr (std::is_same_v<To, Half> && std::is_same_v<From, float>) {
+      i = simd::narrow_to_halves(target, source, count);
+    } else if constexpr (std::is_same_v<To, float> && std::is_same_v<From, Half>) {
+      i = simd::widen_halves(target, source, count);
+    }
+    for (; i < count; ++i) adjacent[i] = read(source + i * sizeof(From));
     return;
   }
   for (; count > 0; --count, target += target_step, source += source_step) {
@@ -57,11 +68,8 @@ ConvertLoop visit_hub(DType dtype, const Body& body) {
 
 }  // namespace
 
-bool is_conversion_hub(DType dtype) {
-  return dtype == DType::Bool || dtype == compute_dtype(dtype);
-}
-
-ConvertLoop find_convert_loop(DType to, DType from) {
+template <Isa isa>
+ConvertLoop Conversions<isa>::find(DType to, DType from) {
   if (to == from) return visit_width(to, []<class T>() -> ConvertLoop { return copy_loop<T>; });
   if (is_conversion_hub(to)) {
     return visit_hub(to, [&]<class To>() {
@@ -72,5 +80,7 @@ ConvertLoop find_convert_loop(DType to, DType from) {
     return visit_real(to, []<class To>() -> ConvertLoop { return convert_loop<To, From>; });
   });
 }
+
+template struct Conversions<this_isa>;
 
 }  // namespace glass::cpu
