@@ -94,18 +94,26 @@
   shape: addbmm
   kernel: addbmm
   widen_half: true
+  complex: addbmm
   autocast: lower
-  variants: [function, method, inplace, out]
+  variants: [function, method, out]
   gradient:
     input: gradient::scaled(grad, beta)
     batch1: gradient::scaled(gradient::left_factor(grad, layout(batch1), batch2), alpha)
     batch2: gradient::scaled(gradient::right_factor(grad, batch1, layout(batch2)), alpha)
+
+- op: addbmm_(Tensor! input, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1) -> Tensor
+  doc: "`addbmm` in place. As in PyTorch, an input that broadcasts grows to the result's shape."
+  composite: addbmm_in_place
+  complex: same
+  variants: [method]
 
 - op: addmv(Tensor input, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1) -> Tensor
   doc: "`beta * input + alpha * mat @ vec`, for a matrix and a vector."
   shape: addmv
   kernel: addmv
   widen_half: true
+  complex: addmv
   variants: [function, method, inplace, out]
   gradient:
     input: gradient::scaled(grad, beta)
@@ -116,6 +124,7 @@
   doc: "`beta * input` plus `alpha` times the outer product of two vectors."
   shape: addr
   kernel: addr
+  complex: addr
   variants: [function, method, inplace, out]
   gradient:
     input: gradient::scaled(grad, beta)
@@ -135,10 +144,12 @@
   composite: linear
   complex: same
   autocast: lower
+  variants: [out]
 
 - op: bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor
   doc: For each output feature `o`, `input1 @ weight[o] @ input2 + bias[o]`.
   composite: bilinear
+  complex: same
   variants: [function]
 
 - op: outer(Tensor input, Tensor vec2) -> Tensor

@@ -15,6 +15,13 @@ void check_rank(const char* name, const Tensor& tensor, int64_t rank) {
         tensor.sizes());
 }
 
+void check_batches(const Tensor& left, const Tensor& right) {
+  check_rank("batch1", left, 3);
+  check_rank("batch2", right, 3);
+  check(left.size(0) == right.size(0),
+        "the batches must be equally long, but have shapes {} and {}", left.sizes(), right.sizes());
+}
+
 DType product_dtype(const Tensor& left, const Tensor& right) {
   const DType dtype = left.dtype();
   check(dtype == right.dtype(), "the operands must have the same dtype, but are {} and {}", dtype,
@@ -125,10 +132,7 @@ TensorSpec mm(const Tensor& input, const Tensor& mat2) {
 }
 
 TensorSpec bmm(const Tensor& input, const Tensor& mat2) {
-  check_rank("batch1", input, 3);
-  check_rank("batch2", mat2, 3);
-  check(input.size(0) == mat2.size(0),
-        "the batches must be equally long, but have shapes {} and {}", input.sizes(), mat2.sizes());
+  check_batches(input, mat2);
   return broadcast_bmm(input, mat2);
 }
 
@@ -180,8 +184,9 @@ TensorSpec addr(const Tensor& input, const Tensor& vec1, const Tensor& vec2, Sca
   check_broadcasts(input, sizes);
   const DType dtype = promote(input.dtype(), promote(vec1.dtype(), vec2.dtype()));
   for (const Scalar factor : {beta, alpha}) {
-    check(factor.category() == Category::Bool ? dtype == DType::Bool
-                                              : is_floating(dtype) || !factor.is_floating(),
+    check(factor.category() == Category::Bool
+              ? dtype == DType::Bool
+              : factor.category() <= std::max(category_of(dtype), Category::Integer),
           "a factor of {} does not suit a result of dtype {}", factor, dtype);
   }
   return {sizes, dtype};
@@ -207,7 +212,39 @@ Tensor scaled(const Tensor& grad, Scalar factor) {
 
 }  // namespace gradient
 
+namespace complex_form {
+
+Tensor addbmm(const Tensor& input, const Tensor& batch1, const Tensor& batch2, Scalar beta,
+              Scalar alpha) {
+  check_batches(batch1, batch2);
+  const Tensor left = ops::flatten(ops::transpose(batch1, 0, 1), 1);
+  return ops::addmm(input, left, as_rows(batch2), beta, alpha);
+}
+
+Tensor addmv(const Tensor& input, const Tensor& mat, const Tensor& vec, Scalar beta, Scalar alpha) {
+  check_rank("the first factor", mat, 2);
+  check_rank("the second factor", vec, 1);
+  check_broadcasts(input, leading_sizes(mat));
+  return ops::ravel(ops::addmm(input, ops::unsqueeze(vec, 0), ops::t(mat), beta, alpha));
+}
+
+Tensor addr(const Tensor& input, const Tensor& vec1, const Tensor& vec2, Scalar beta,
+            Scalar alpha) {
+  const DType dtype = shape::addr(input, vec1, vec2, beta, alpha).dtype;
+  return ops::addmm(ops::to(input, dtype), ops::unsqueeze(ops::to(vec1, dtype), 1),
+                    ops::unsqueeze(ops::to(vec2, dtype), 0), beta, alpha);
+}
+
+}  // namespace complex_form
+
 namespace composite {
+
+Tensor addbmm_in_place(const Tensor& input, const Tensor& batch1, const Tensor& batch2, Scalar beta,
+                       Scalar alpha) {
+  const Tensor result = ops::addbmm(input, batch1, batch2, beta, alpha);
+  if (result.sizes() != input.sizes()) ops::resize_(input, result.sizes());
+  return ops::copy_(input, result);
+}
 
 Tensor matmul(const Tensor& input, const Tensor& other) {
   check(input.dim() > 0 && other.dim() > 0,

@@ -2,6 +2,7 @@
 
 from math import nan
 
+from matrix_cases import matrix_cases
 from oracle import FLOATS, NUMBERS, Case, T
 
 LINEAR = "nn.functional.linear"
@@ -133,6 +134,18 @@ CASES = [
         order=2,
     ),
     Case("addbmm", T(3), T(2, 5, 4), T(2, 4, 3), beta=2, alpha=3, terms=72, order=2),
+    # It is a product and a copy here.
+    Case("Tensor.addbmm_", T(5, 3), T(2, 5, 4), T(2, 4, 3), beta=2, terms=8, node=False, order=2),
+    Case("Tensor.addbmm_", T(1), T(2, 5, 4), T(2, 4, 3), terms=8, order=0),
+    *matrix_cases(
+        """
+        a.addbmm(b, b.mT, beta=2j, alpha=0.5); a.addmv(b[0], b[1, 0], beta=0, alpha=1 - 1j)
+        a.addr(b[0, 0, :3], a, beta=1j)
+        """,
+        (3,),
+        (2, 3, 4),
+        kinds=["complex"],
+    ),
     Case("addbmm", T(5, 3), T(0, 5, 4), T(0, 4, 3), dtypes=NUMBERS),
     Case("addmv", T(1), T(5, 4), T(4), beta=2, alpha=3, dtypes=NUMBERS, terms=36, order=2),
     Case(
