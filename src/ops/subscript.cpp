@@ -17,6 +17,14 @@ int64_t dims_consumed(const IndexItem& item) {
   return item.kind == Kind::Integer || item.kind == Kind::Slice ? 1 : 0;
 }
 
+// A bad index is reported ahead of anything that autograd has to say about the tensor.
+Tensor selected(const Tensor& input, int64_t dim, int64_t index) {
+  const int64_t size = input.sizes()[dim];
+  check(index >= -size && index < size, ErrorKind::Index,
+        "index {} is out of bounds for dimension {} with size {}", index, dim, size);
+  return ops::select(input, dim, index);
+}
+
 Tensor sliced(const Tensor& input, int64_t dim, const IndexItem& item) {
   check(item.step > 0, ErrorKind::Value, "a slice's step must be greater than zero, not {}",
         item.step);
@@ -42,7 +50,7 @@ struct Resolved {
     for (const IndexItem& item : items) {
       switch (item.kind) {
         case Kind::Integer:
-          view = ops::select(view, dim, item.start);
+          view = selected(view, dim, item.start);
           break;
         case Kind::Slice:
           if (item.start != 0 || item.step != 1 || item.stop < view.size(dim)) {
@@ -99,7 +107,7 @@ IndexItem IndexItem::of(Tensor index) {
 
 Tensor subscript(const Tensor& input, Span<IndexItem> items) {
   if (items.size() == 1 && input.dim() > 0) {
-    if (items[0].kind == Kind::Integer) return ops::select(input, 0, items[0].start);
+    if (items[0].kind == Kind::Integer) return selected(input, 0, items[0].start);
     if (items[0].kind == Kind::Slice) return sliced(input, 0, items[0]);
   }
   Resolved resolved(input, items);
