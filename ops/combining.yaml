@@ -4,7 +4,6 @@
   doc: A matrix with these matrices along its diagonal, and zeros elsewhere. A vector is one row.
   composite: block_diag
   complex: same
-  variants: [function]
 
 - op: cartesian_prod(Tensor... tensors) -> Tensor
   doc: Every way to take one element from each vector, a row for each.

@@ -34,6 +34,14 @@
   variants: [function, out]
   gradient: none
 
+- op: linspace.tensors(Operand start, Operand end, int steps, *, DType? dtype=None,
+    Device? device=None) -> Tensor
+  doc: The same, where either end may be a tensor with no dimensions.
+  composite: linspace_between
+  factory: true
+  complex: same
+  variants: [function, out]
+
 - op: logspace(Scalar start, Scalar end, int steps, float base=10, *, DType? dtype=None,
     Device? device=None) -> Tensor
   doc: Powers of `base` whose exponents are evenly spaced from `start` to `end`, both included.
@@ -43,6 +51,14 @@
   complex: logspace
   variants: [function, out]
   gradient: none
+
+- op: logspace.tensors(Operand start, Operand end, int steps, float base=10, *, DType? dtype=None,
+    Device? device=None) -> Tensor
+  doc: The same, where either end may be a tensor with no dimensions.
+  composite: logspace_between
+  factory: true
+  complex: same
+  variants: [function, out]
 
 - op: eye(int n, int? m=None, *, DType? dtype=None, Device? device=None) -> Tensor
   doc: A matrix of `n` rows and `m` columns with ones on its diagonal and zeros elsewhere.

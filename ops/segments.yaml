@@ -4,5 +4,4 @@
     Tensor? offsets=None, int axis=0, bool unsafe=False, Scalar? initial=None) -> Tensor
   doc: The sum, prod, mean, max or min of each segment along `axis`, given by lengths or by offsets.
   composite: segment_reduce
-  aliases: [_segment_reduce]
   variants: [function]

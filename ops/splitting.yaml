@@ -59,3 +59,9 @@
   composite: unsafe_split_with_sizes
   complex: same
   variants: [function, method]
+
+- op: narrow.tensor(Tensor input, int dim, Tensor start, int length) -> Tensor
+  doc: The `length` indices along a dimension from `start`, which is one integer in a tensor.
+  composite: narrow
+  complex: same
+  variants: [function, method]

@@ -3,7 +3,6 @@
 
 #include "cpu/copy.h"
 #include "cpu/selection.h"
-#include "cpu/strided_loop.h"
 #include "generated/rounding.h"
 #include "ops/operators.h"
 #include "ops/scatter.h"
@@ -18,30 +17,6 @@ Selection select_elements(const Tensor& tensor, int64_t dim, const Tensor& posit
   dim = wrap_dim(dim, input.dim());
   return select_along(input, index.sizes(), index,
                       {dim, input.sizes()[dim], input.strides()[dim], false, error});
-}
-
-// Checks each index as it is used, which saves a pass and the offsets' memory. A gather can afford
-// that, since nobody sees its result if it fails.
-void gather_directly(const Tensor& result, const Tensor& input, int64_t dim, const Tensor& index) {
-  const IndexRange range{dim, input.sizes()[dim], input.strides()[dim], false, ErrorKind::Runtime};
-  Dims strides(input.strides());
-  strides[dim] = 0;
-  const StridedLoop loop(
-      result.sizes(),
-      {result, index, {input.bytes(), index.sizes(), strides, input.element_size()}});
-  visit_width(input.dtype(), [&]<class T>() {
-    loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
-      const char *positions = data[1], *origin = data[2];
-      const int64_t index_step = steps[1], origin_step = steps[2], size = range.size,
-                    stride = range.stride;
-      T* const target = reinterpret_cast<T*>(data[0]);
-      for (int64_t i = 0; i < count; ++i, positions += index_step, origin += origin_step) {
-        const int64_t position = *reinterpret_cast<const int64_t*>(positions);
-        if (position < 0 || position >= size) fail_index(position, range);
-        target[i] = reinterpret_cast<const T*>(origin)[position * stride];
-      }
-    });
-  });
 }
 
 // The part of `src` that a scatter reads.
@@ -85,9 +60,6 @@ void reduce_into(const Tensor& input, int64_t dim, const Tensor& index, const Te
 
 void gather(const Tensor& result, const Tensor& input, int64_t dim, const Tensor& index,
             bool /*sparse_grad*/) {
-  if (index.dtype() == DType::Int64 && index.is_dense() && index.dim() > 0 && input.dim() > 0) {
-    return gather_directly(result, input, wrap_dim(dim, input.dim()), index);
-  }
   read_selection(result, select_elements(input, dim, index));
 }
 

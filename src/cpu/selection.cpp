@@ -22,6 +22,8 @@ void with_block_size(int64_t bytes, const Body& body) {
       return body(std::integral_constant<int64_t, 4>());
     case 8:
       return body(std::integral_constant<int64_t, 8>());
+    case 16:
+      return body(std::integral_constant<int64_t, 16>());
     default:
       return body(bytes);
   }
@@ -30,6 +32,54 @@ void with_block_size(int64_t bytes, const Body& body) {
 template <class T>
 T& at(char* data, int64_t step, int64_t position) {
   return *reinterpret_cast<T*>(data + position * step);
+}
+
+[[noreturn]] void fail_index(int64_t index, const IndexRange& range) {
+  fail(range.error, "index {} is out of bounds for dimension {} with size {}", index, range.dim,
+       range.size);
+}
+
+// Reads one run of a selection's positions, as offsets.
+class OffsetReader {
+ public:
+  OffsetReader(const IndexRange& range, char* positions, int64_t step)
+      : range_(range),
+        size_(range.size),
+        stride_(range.stride),
+        positions_(positions),
+        step_(step) {}
+
+  bool is_constant() const { return step_ == 0; }
+  int64_t operator[](int64_t i) const {
+    const int64_t position = __atomic_load_n(&at<int64_t>(positions_, step_, i), __ATOMIC_RELAXED);
+    if (static_cast<uint64_t>(position) >= size_) fail_index(position, range_);
+    return position * stride_;
+  }
+
+ private:
+  const IndexRange& range_;
+  uint64_t size_;
+  int64_t stride_;
+  char* positions_;
+  int64_t step_;
+};
+
+void check_positions(const Selection& selection) {
+  if (selection.range.size == INT64_MAX) return;  // offsets were checked as they were made
+  parallel_for(selection.positions.numel(), 4 * elements_per_grain,
+               [&](int64_t begin, int64_t end) {
+                 auto* const positions = selection.positions.data<uint64_t>();
+                 const uint64_t last = selection.range.size - 1;
+                 uint64_t signs = 0;  // a test with no branch, which the compiler can vectorise
+                 for (int64_t i = begin; i < end; ++i)
+                   signs |= positions[i] | (last - positions[i]);
+                 if (static_cast<int64_t>(signs) >= 0) return;
+                 for (const int64_t position :
+                      IntList(selection.positions.data<int64_t>() + begin, end - begin)) {
+                   if (position < 0 || position >= selection.range.size)
+                     fail_index(position, selection.range);
+                 }
+               });
 }
 
 template <bool Add>
@@ -53,11 +103,11 @@ void find_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& 
 }
 
 // A selection beside the plain tensor that it is read into or written from. Each array is in the
-// order plain, offsets, origin.
+// order plain, positions, origin.
 struct Pairing {
   Pairing(const Selection& selection, const Tensor& plain)
       : sizes(selection.origin.sizes()), block_bytes(plain.element_size()) {
-    const Tensor* tensors[] = {&plain, &selection.offsets, &selection.origin};
+    const Tensor* tensors[] = {&plain, &selection.positions, &selection.origin};
     for (int k = 0; k < 3; ++k) {
       const Tensor& tensor = *tensors[k];
       data[k] = tensor.bytes();
@@ -89,7 +139,7 @@ struct Pairing {
              {data[2], sizes, steps[2], 1}}};
   }
 
-  // The same, but in the order of the offsets, which is that of the indices, wherever they move.
+  // The same, but in the order of the positions wherever they move.
   StridedLoop loop_in_index_order() const {
     return {sizes,
             {{data[1], sizes, steps[1], 1},
@@ -103,8 +153,21 @@ struct Pairing {
   Dims steps[3];
 };
 
-// Runs an `inner` that writes to the selection, on the operands offsets, origin, values. Threads
-// divide a dimension that no index spans, so two of them never meet on one element.
+// Each thread goes through all the rows, and writes those whose positions fall to it.
+void share_rows(const StridedLoop& loop, StridedLoop::Inner inner) {
+  const int64_t shares =
+      std::clamp<int64_t>(loop.count() / elements_per_grain, 1,
+                          std::min<int64_t>(thread_count(), loop.dimensions()[0].size / 64));
+  parallel_tasks(shares, [&](int64_t share) {
+    loop.run_serially([&](char* const* data, const int64_t* steps, int64_t count) {
+      const uint64_t mixed = at<uint64_t>(data[0], 0, 0) * 0x9e3779b97f4a7c15 >> 32;
+      if (static_cast<int64_t>(mixed * shares >> 32) == share) inner(data, steps, count);
+    });
+  });
+}
+
+// Runs an `inner` that writes to the selection, on the operands positions, origin, values. Threads
+// divide the rows, or a dimension that no index spans, so two of them never meet on one element.
 void run_writes(const Pairing& pairing, StridedLoop::Inner inner) {
   const int64_t count = element_count(pairing.sizes);
   if (count == 0) return;
@@ -114,17 +177,29 @@ void run_writes(const Pairing& pairing, StridedLoop::Inner inner) {
     if (pairing.sizes[dim] == 1 || origin_steps[dim] == 0) continue;
     if (split < 0 || origin_steps[dim] > origin_steps[split]) split = dim;
   }
-  if (split < 0) return pairing.loop_in_index_order().run_serially(inner);
+  const StridedLoop whole = pairing.loop_in_index_order();
+  if (split < 0) return whole.run_serially(inner);
 
   // Narrower shares than this would have the threads fight over cache lines.
-  constexpr int64_t narrowest_share = 512;
+  constexpr int64_t narrowest_share = 512, cache_line = 64;
+  const bool is_along_rows = origin_steps[split] < cache_line;
+  const StridedLoop::Dimension& fastest = whole.dimensions()[0];
+  if (is_along_rows && fastest.steps[0] == 0 && fastest.size >= 128)
+    return share_rows(whole, inner);
+
+  // Where each element has an index of its own, a narrow strip of the target stays in cache.
+  const int64_t narrowest = narrowest_share / origin_steps[split];
+  const int64_t strip =
+      is_along_rows && pairing.steps[1][split] != 0 ? narrowest : pairing.sizes[split];
   const int64_t slice_words = count / pairing.sizes[split] * divide_up(pairing.block_bytes, 4);
-  const int64_t grain = std::max(grain_for(slice_words), narrowest_share / origin_steps[split]);
+  const int64_t grain = std::max(grain_for(slice_words), narrowest);
   parallel_for(pairing.sizes[split], grain, [&](int64_t begin, int64_t end) {
-    Pairing share = pairing;
-    share.sizes[split] = end - begin;
-    for (int k = 0; k < 3; ++k) share.data[k] += begin * share.steps[k][split];
-    share.loop_in_index_order().run_serially(inner);
+    for (; begin < end; begin += strip) {
+      Pairing share = pairing;
+      share.sizes[split] = std::min(strip, end - begin);
+      for (int k = 0; k < 3; ++k) share.data[k] += begin * share.steps[k][split];
+      share.loop_in_index_order().run_serially(inner);
+    }
   });
 }
 
@@ -139,18 +214,19 @@ T combined(T old, T value) {
 }
 
 template <Combine How, class T>
-void combine_run(char* const* data, const int64_t* steps, int64_t count) {
-  char *const offsets = data[0], *const origin = data[1], *const values = data[2];
-  const int64_t offset_step = steps[0], origin_step = steps[1], value_step = steps[2];
-  if (How == Combine::Add && offset_step == 0 && origin_step == sizeof(T) &&
+void combine_run(const IndexRange& range, char* const* data, const int64_t* steps, int64_t count) {
+  const OffsetReader offsets(range, data[0], steps[0]);
+  char *const origin = data[1], *const values = data[2];
+  const int64_t origin_step = steps[1], value_step = steps[2];
+  if (How == Combine::Add && offsets.is_constant() && origin_step == sizeof(T) &&
       value_step == sizeof(T)) {
-    T* __restrict row = reinterpret_cast<T*>(origin) + at<int64_t>(offsets, 0, 0);
+    T* __restrict row = reinterpret_cast<T*>(origin) + offsets[0];
     const T* __restrict addend = reinterpret_cast<const T*>(values);
     for (int64_t i = 0; i < count; ++i) row[i] = combined<How>(row[i], addend[i]);
     return;
   }
   for (int64_t i = 0; i < count; ++i) {
-    T& element = (&at<T>(origin, origin_step, i))[at<int64_t>(offsets, offset_step, i)];
+    T& element = (&at<T>(origin, origin_step, i))[offsets[i]];
     element = combined<How>(element, at<T>(values, value_step, i));
   }
 }
@@ -174,11 +250,6 @@ void copy_blocks(char* target, int64_t target_step, const char* source, int64_t 
   });
 }
 
-void fail_index(int64_t index, const IndexRange& range) {
-  fail(range.error, "index {} is out of bounds for dimension {} with size {}", index, range.dim,
-       range.size);
-}
-
 void set_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& range) {
   find_offsets<false>(offsets, index, range);
 }
@@ -194,11 +265,16 @@ Selection select_along(const Tensor& input, IntList sizes, const Tensor& index,
   for (int64_t dim = 0; dim < distinct.size(); ++dim) {
     if (index.strides()[dim] == 0 && distinct[dim] > 1) distinct[dim] = 1;
   }
-  Tensor offsets = Tensor::empty(distinct, DType::Int64);
-  set_offsets(offsets, index, range);
   Dims strides(input.strides());
   strides[range.dim] = 0;
-  return {input.alias(sizes, strides, input.offset()), std::move(offsets)};
+  const Tensor origin = input.alias(sizes, strides, input.offset());
+  const Tensor given = index.alias(distinct, index.strides(), index.offset());
+  if (given.dtype() == DType::Int64 && given.is_dense() && !range.counts_from_end) {
+    return {origin, given, range};
+  }
+  const Tensor offsets = Tensor::empty(distinct, DType::Int64);
+  set_offsets(offsets, given, range);
+  return {origin, offsets};
 }
 
 void read_selection(const Tensor& result, const Selection& selection) {
@@ -207,22 +283,21 @@ void read_selection(const Tensor& result, const Selection& selection) {
   pairing.fold_rows();
   const int64_t width = result.element_size(), bytes = pairing.block_bytes;
   const auto inner = [&](char* const* data, const int64_t* steps, int64_t count) {
-    char *const target = data[0], *const offsets = data[1], *const origin = data[2];
-    const int64_t target_step = steps[0], offset_step = steps[1], origin_step = steps[2];
-    if (offset_step == 0) {
-      const char* row = origin + at<int64_t>(offsets, 0, 0) * width;
-      return copy_blocks(target, target_step, row, origin_step, count, bytes);
+    char *const target = data[0], *const origin = data[2];
+    const int64_t target_step = steps[0], origin_step = steps[2];
+    const OffsetReader offsets(selection.range, data[1], steps[1]);
+    if (offsets.is_constant()) {
+      return copy_blocks(target, target_step, origin + offsets[0] * width, origin_step, count,
+                         bytes);
     }
     with_block_size(bytes, [=](auto size) {
-      if (size == width && target_step == size && offset_step == 8 && origin_step == 0) {
-        for (int64_t i = 0; i < count; ++i) {  // the usual case, with constant steps
-          std::memcpy(target + i * size, origin + at<int64_t>(offsets, 8, i) * size, size);
-        }
+      if (size == width && target_step == size && origin_step == 0) {  // the usual case
+        for (int64_t i = 0; i < count; ++i)
+          std::memcpy(target + i * size, origin + offsets[i] * size, size);
         return;
       }
       for (int64_t i = 0; i < count; ++i) {
-        const int64_t offset = at<int64_t>(offsets, offset_step, i) * width;
-        std::memcpy(target + i * target_step, origin + i * origin_step + offset, size);
+        std::memcpy(target + i * target_step, origin + i * origin_step + offsets[i] * width, size);
       }
     });
   };
@@ -230,21 +305,22 @@ void read_selection(const Tensor& result, const Selection& selection) {
 }
 
 void write_selection(const Selection& selection, const Tensor& values) {
+  check_positions(selection);
   if (selection.origin.numel() == 0) return;
   Pairing pairing(selection, values);
   pairing.fold_rows();
   const int64_t width = values.element_size(), bytes = pairing.block_bytes;
   run_writes(pairing, [&](char* const* data, const int64_t* steps, int64_t count) {
-    char *const offsets = data[0], *const origin = data[1], *const source = data[2];
-    const int64_t offset_step = steps[0], origin_step = steps[1], source_step = steps[2];
-    if (offset_step == 0) {
-      char* row = origin + at<int64_t>(offsets, 0, 0) * width;
-      return copy_blocks(row, origin_step, source, source_step, count, bytes);
+    char *const origin = data[1], *const source = data[2];
+    const int64_t origin_step = steps[1], source_step = steps[2];
+    const OffsetReader offsets(selection.range, data[0], steps[0]);
+    if (offsets.is_constant()) {
+      return copy_blocks(origin + offsets[0] * width, origin_step, source, source_step, count,
+                         bytes);
     }
     with_block_size(bytes, [=](auto size) {
       for (int64_t i = 0; i < count; ++i) {
-        const int64_t offset = at<int64_t>(offsets, offset_step, i) * width;
-        std::memcpy(origin + i * origin_step + offset, source + i * source_step, size);
+        std::memcpy(origin + i * origin_step + offsets[i] * width, source + i * source_step, size);
       }
     });
   });
@@ -264,7 +340,11 @@ void combine_into_selection(const Selection& selection, const Tensor& values, Co
     }
   });
   const Tensor widened = converted(values, selection.origin.dtype());
-  run_writes(Pairing(selection, widened), run);
+  check_positions(selection);
+  run_writes(Pairing(selection, widened),
+             [&](char* const* data, const int64_t* steps, int64_t count) {
+               run(selection.range, data, steps, count);
+             });
 }
 
 void update_widened(const Tensor& target, FunctionRef<void(const Tensor&)> update) {

@@ -1,22 +1,14 @@
 // The one engine behind every op that reads or writes through an index. An op describes which
 // elements it picks as a Selection, and then reads them, writes them or combines values into them.
 //
-// Indices are first turned into offsets that the kernel owns. So every index is checked before the
-// first write, and no other thread can change one between its check and its use.
+// Every index is checked before the first write, so a bad one changes nothing. It is checked again
+// as it is used, since another thread may have changed it in between.
 #pragma once
 
 #include "core/function_ref.h"
 #include "core/tensor.h"
 
 namespace glass::cpu {
-
-// Element `i...` of the selection lies `offsets[i...]` elements after `origin[i...]`.
-struct Selection {
-  // Has the selection's shape. Its stride is zero along the dimensions that an index spans.
-  Tensor origin;
-  // int64, with as many dimensions as `origin`, and broadcast to its shape.
-  Tensor offsets;
-};
 
 // What an index may hold, and how it becomes an offset.
 struct IndexRange {
@@ -27,7 +19,16 @@ struct IndexRange {
   ErrorKind error;
 };
 
-[[noreturn]] void fail_index(int64_t index, const IndexRange& range);
+// Element `i...` of the selection lies `positions[i...] * range.stride` elements after
+// `origin[i...]`. The positions are the user's own index where that needs no converting, and
+// otherwise offsets that the kernel has worked out.
+struct Selection {
+  // Has the selection's shape. Its stride is zero along the dimensions that an index spans.
+  Tensor origin;
+  // int64, with as many dimensions as `origin`, and broadcast to its shape.
+  Tensor positions;
+  IndexRange range = {0, INT64_MAX, 1, false, ErrorKind::Index};
+};
 
 // Sets `offsets`, or adds to them, from an int32 or int64 `index` that broadcasts to their shape.
 void set_offsets(const Tensor& offsets, const Tensor& index, const IndexRange& range);

@@ -36,14 +36,14 @@ Key<T> key_of(T value) {
   return value != value ? ~Key<T>{0} : bits ^ flips;
 }
 
-// A stable counting sort on each byte of the key, from the lowest. Entries that start in the order
-// of their positions end in the order of their whole values.
+// A stable counting sort on each byte of one half of the entries, from `first_byte` up. Entries
+// that start in the order of their positions need only the upper half, which is the key.
 template <class E>
-void radix_sort(E* entries, int64_t count) {
+void radix_sort(E* entries, int64_t count, int64_t first_byte) {
   constexpr int key_bytes = sizeof(E) / 2;
-  const auto digit = [](const E& entry, int64_t byte) {
+  const auto digit = [=](const E& entry, int64_t byte) {
     static_assert(std::endian::native == std::endian::little);
-    return reinterpret_cast<const uint8_t*>(&entry)[key_bytes + byte];
+    return reinterpret_cast<const uint8_t*>(&entry)[first_byte + byte];
   };
   int64_t places[key_bytes][256] = {};
   for (int64_t i = 0; i < count; ++i) {
@@ -63,6 +63,19 @@ void radix_sort(E* entries, int64_t count) {
   if (from != entries) std::copy_n(from, count, entries);
 }
 
+// An entry's place is the number of smaller ones. For a few, counting beats branching.
+constexpr int64_t most_ranked = 24;
+template <class E>
+void rank_sort(E* entries, int64_t count) {
+  E given[most_ranked];
+  std::copy_n(entries, count, given);
+  for (int64_t i = 0; i < count; ++i) {
+    int64_t place = 0;
+    for (int64_t j = 0; j < count; ++j) place += given[j] < given[i] ? 1 : 0;
+    entries[place] = given[i];
+  }
+}
+
 // Puts entry `n` in its place, with the smaller ones before it. This is quickselect, with a
 // partition that does not branch on the data, since such a branch is guessed wrongly half the time.
 template <class E>
@@ -70,7 +83,7 @@ void place_nth(E* entries, int64_t count, int64_t n) {
   constexpr int most_rounds = 64;  // after which the pivots are plainly bad
   E *begin = entries, *end = entries + count;
   E* const nth = entries + n;
-  for (int round = 0; round < most_rounds && end - begin > 8; ++round) {
+  for (int round = 0; round < most_rounds && end - begin > 12; ++round) {
     const int64_t quarter = (end - begin) / 4;
     const E a = begin[quarter], b = begin[2 * quarter], c = begin[3 * quarter];
     const E pivot = std::max(std::min(a, b), std::min(std::max(a, b), c));
@@ -83,7 +96,7 @@ void place_nth(E* entries, int64_t count, int64_t n) {
     }
     (nth < larger ? end : begin) = larger;
   }
-  std::nth_element(begin, nth, end);
+  end - begin <= most_ranked ? rank_sort(begin, end - begin) : std::nth_element(begin, nth, end);
 }
 
 // The last entry of the first longest run of equal keys among sorted entries.
@@ -99,9 +112,10 @@ const E* most_frequent(const E* entries, int64_t count) {
   return best;
 }
 
-// Moves the chosen entries together, in order, and returns the first of them.
+// Moves the chosen entries together, in order, and returns the first of them. Unless
+// `is_shuffled`, they start in the order of their positions.
 template <class E>
-const E* choose(E* entries, int64_t count, Choice choice) {
+const E* choose(E* entries, int64_t count, Choice choice, bool is_shuffled = false) {
   constexpr int64_t worthwhile_radix_sort = 8 * sizeof(E);
   constexpr E first_nan = ~E{0} << (4 * sizeof(E));
   E* const end = entries + count;
@@ -110,12 +124,18 @@ const E* choose(E* entries, int64_t count, Choice choice) {
     return most_frequent(choose(entries, count, {Choice::Kind::First, count}), count);
   }
   if (choice.kind == Choice::Kind::First) {
-    if (n * 32 <= count) {
-      std::partial_sort(entries, entries + n, end);
+    if (count > most_ranked && 4 * n <= count) {
+      is_shuffled = true;
+      place_nth(entries, count, n);
+      count = n;
+    }
+    if (count <= most_ranked) {
+      rank_sort(entries, count);
     } else if (count >= worthwhile_radix_sort) {
-      radix_sort(entries, count);
+      if (is_shuffled) radix_sort(entries, count, 0);
+      radix_sort(entries, count, sizeof(E) / 2);
     } else {
-      std::sort(entries, end);
+      std::sort(entries, entries + count);
     }
     return entries;
   }
@@ -126,6 +146,32 @@ const E* choose(E* entries, int64_t count, Choice choice) {
   }
   place_nth(entries, count, n);
   return entries + n;
+}
+
+template <class T>
+Entry<T> entry_of(T value, int64_t position, bool descending) {
+  const Key<T> key = descending ? ~key_of(value) : key_of(value);
+  return Entry<T>{key} << (8 * sizeof(T)) | position;
+}
+
+// Makes entries of only those elements that may be among the first `n`, and returns their count.
+// Whenever enough have gathered, the worse ones are dropped, and the bar for the next ones rises.
+template <bool Descending, class T>
+int64_t shortlist(Entry<T>* entries, const T* element, int64_t step, int64_t length, int64_t n) {
+  const int64_t room = 4 * n + 8;
+  int64_t count = 0, i = 0;
+  for (; i < room; ++i) entries[count++] = entry_of(element[i * step], i, Descending);
+  while (i < length) {
+    place_nth(entries, count, n - 1);
+    const T bar = element[static_cast<Key<T>>(entries[n - 1]) * step];
+    for (count = n; i < length && count < room; ++i) {
+      const T value = element[i * step];
+      if (Descending ? value <= bar : value >= bar) [[likely]]
+        continue;
+      entries[count++] = entry_of(value, i, Descending);
+    }
+  }
+  return count;
 }
 
 // How one tensor's lines lie in memory.
@@ -156,13 +202,20 @@ void choose_in_lines(const Tensor& values, const Tensor& indices, const Tensor& 
   const auto choose_in_run = [&](char* const* data, const int64_t* steps, int64_t count) {
     const Scratch<Entry<T>> scratch(length);
     Entry<T>* const entries = scratch.data();
-    const Key<T> flips = choice.descending ? ~Key<T>{0} : 0;
+    const bool wants_few = choice.kind == Choice::Kind::First && 32 * (choice.n + 2) <= length;
     for (int64_t line = 0; line < count; ++line) {
       const T* element = reinterpret_cast<const T*>(data[0] + line * steps[0]);
-      for (int64_t i = 0, end = length, step = keys.step; i < end; ++i) {
-        entries[i] = Entry<T>{key_of(element[i * step]) ^ flips} << (8 * sizeof(T)) | i;
+      const bool descending = choice.descending;
+      int64_t made = length;
+      if (wants_few) {
+        made = (descending ? shortlist<true, T> : shortlist<false, T>)(entries, element, keys.step,
+                                                                       length, choice.n);
+      } else {
+        for (int64_t i = 0, step = keys.step; i < made; ++i) {
+          entries[i] = entry_of(element[i * step], i, descending);
+        }
       }
-      const Entry<T>* chosen = choose(entries, length, choice);
+      const Entry<T>* chosen = choose(entries, made, choice, wants_few);
       visit_width(input.dtype(), [&]<class Bits>() {
         const auto* source = reinterpret_cast<const Bits*>(data[1] + line * steps[1]);
         auto* value = reinterpret_cast<Bits*>(data[2] + line * steps[2]);

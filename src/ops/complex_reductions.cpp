@@ -111,7 +111,7 @@ Tensor linspace(Scalar start, Scalar end, int64_t steps, std::optional<DType> dt
                 std::optional<Device> device) {
   const DType type = dtype.value_or(complex_dtype(default_dtype()));
   check(is_complex(type), "a range with a complex end cannot have dtype {}", type);
-  const auto part = [&](double first, double last) {
+  const auto part = [&](Scalar first, Scalar last) {
     return ops::linspace(first, last, steps, real_dtype(type), device);
   };
   return ops::complex(part(start.to<double>(), end.to<double>()), part(start.imag(), end.imag()));

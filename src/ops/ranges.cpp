@@ -12,6 +12,14 @@ void check_is_number(DType dtype) {
   if (dtype == DType::Bool || is_wide_unsigned(dtype) || is_complex(dtype)) fail_unsupported(dtype);
 }
 
+// As in PyTorch, no gradient flows to an end.
+Scalar value_of(const Operand& end) {
+  if (!end.is_tensor()) return end.scalar();
+  check(end.tensor().dim() == 0, "an end must have no dimensions, but has shape {}",
+        end.tensor().sizes());
+  return end.tensor().item();
+}
+
 // Exact, even where the distance overflows int64.
 int64_t integer_length(int64_t start, int64_t end, int64_t step) {
   check(step != 0, ErrorKind::Value, "step must be nonzero, but it is 0 as an integer");
@@ -87,6 +95,16 @@ namespace composite {
 
 Tensor arange_from_zero(Scalar end, std::optional<DType> dtype, std::optional<Device> device) {
   return ops::arange(0, end, 1, dtype, device);
+}
+
+Tensor linspace_between(Operand start, Operand end, int64_t steps, std::optional<DType> dtype,
+                        std::optional<Device> device) {
+  return ops::linspace(value_of(start), value_of(end), steps, dtype, device);
+}
+
+Tensor logspace_between(Operand start, Operand end, int64_t steps, double base,
+                        std::optional<DType> dtype, std::optional<Device> device) {
+  return ops::logspace(value_of(start), value_of(end), steps, base, dtype, device);
 }
 
 }  // namespace composite

@@ -91,8 +91,8 @@ namespace composite {
 Tensor sum_to_size(const Tensor& input, IntList size) {
   check(is_expandable(size, input.sizes()), "shape {} is not expandable to the input's shape {}",
         size, input.sizes());
-  if (size == input.sizes()) return input;
   if (size.empty()) return ops::sum(input);
+  if (size == input.sizes()) return input;
   const int64_t lead = input.dim() - size.size();
   Dims dims;
   for (int64_t dim = 0; dim < input.dim(); ++dim) {

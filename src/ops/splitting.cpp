@@ -72,6 +72,12 @@ Tensors tensor_split(const Tensor& input, const Tensor& tensor_indices_or_sectio
   return ops::tensor_split(input, indices, dim);
 }
 
+Tensor narrow(const Tensor& input, int64_t dim, const Tensor& start, int64_t length) {
+  check(start.numel() == 1 && is_integer(start.dtype()),
+        "start must be one integer, not {} of shape {}", start.dtype(), start.sizes());
+  return ops::narrow(input, dim, start.item().to<int64_t>(), length);
+}
+
 Tensors unsafe_chunk(const Tensor& input, int64_t chunks, int64_t dim) {
   return one_by_one(input, ops::chunk(input.alias(), chunks, dim), dim);
 }

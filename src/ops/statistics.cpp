@@ -148,9 +148,9 @@ Tensor cosine_similarity(const Tensor& x1, const Tensor& x2, int64_t dim, double
     Dims full(sizes.size() - vectors.dim(), 1);
     full.append(vectors.sizes());
     if (!full.empty()) full[wrap_dim(dim, full.size())] = length;
-    return unit_vectors(ops::expand(ops::to(vectors, dtype), full), dim, eps);
+    return unit_vectors(ops::expand(ops::to(vectors, compute_dtype(dtype)), full), dim, eps);
   };
-  return ops::sum(directions(x1) * directions(x2), IntList{dim});
+  return ops::to(ops::sum(directions(x1) * directions(x2), IntList{dim}), dtype);
 }
 
 }  // namespace composite

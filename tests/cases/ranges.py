@@ -32,6 +32,8 @@ CASES = [
     Case("eye", -1, raises=RuntimeError),
 ]
 CASES += [
+    *(Case(name, T(), 2, 5, meta=False) for name in ("linspace", "logspace")),
+    Case("linspace", 0, T(2), 5, raises=RuntimeError),
     Case("range", 1, 4),
     Case("range", 1, 0, -0.3),
     Case("range", 1, 0, raises=RuntimeError),

@@ -68,3 +68,10 @@ CASES += [
     Case("index_reduce", T(2), 0, SLICES, T(3), "prod", raises=IndexError),
     Case("index_reduce", T(3), 0, SLICES, T(3), "sum", raises=RuntimeError),
 ]
+# Large enough for threads to share the writes, by strips and by rows.
+CASES += [
+    Case(
+        "scatter_add", T(9, 700), 0, T(60, 700, dtype="int64", low=0, high=9), T(60, 700), terms=60
+    ),
+    Case("index_add", T(9, 700), 0, T(60, dtype="int64", low=0, high=9), T(60, 700), terms=60),
+]

@@ -6,6 +6,19 @@ from oracle import ALL, NUMBERS, Case, T
 
 SPECIAL = [[1, nan, -0.0, 0, nan, -inf], [inf, 2, 2, -1, 2, -1], [nan] * 6]
 
+
+def stable_top(torch, x, k):
+    """Ties are taken in order, where PyTorch takes any."""
+    if torch.__name__ == "glasstorch":
+        return x.topk(k).indices
+    return x.sort(descending=True, stable=True).indices[:, :k].contiguous()
+
+
+def top_among_nans(torch, x, largest):
+    x[0, 300:303] = x[1, :897] = float("nan")
+    return x.topk(5, largest=largest).values
+
+
 CASES = [
     *(
         Case("sort", T(*shape), stable=True, dim=dim, descending=descending, dtypes=ALL)
@@ -57,5 +70,8 @@ CASES += [
     Case("mode", T()),
     Case("mode", T(0), raises=IndexError),
     Case("kthvalue", T(3, 700), 123),
+    *(Case("topk", T(2, 3000), k, -1, largest) for k in (1, 70, 600) for largest in (True, False)),
+    *(Case(stable_top, T(2, 3000, low=0, high=40), k, dtypes="int32") for k in (5, 80, 600)),
+    *(Case(top_among_nans, T(2, 900), largest, order=0) for largest in (True, False)),
     Case(lambda torch, x: x.sort().values.median(), T(2000), name="median_of_sorted"),
 ]

@@ -19,6 +19,8 @@ CASES = [
     Case("tensor_split", T(7, 2), T(values=[1, 5], dtype="int64"), meta=False),
     Case("tensor_split", T(2, 7), T(values=3, dtype="int64"), 1, meta=False),
     Case("tensor_split", T(7), T(values=[1], dtype="int32"), raises=RuntimeError),
+    Case("narrow", T(3, 7), 1, T(values=2, dtype="int32"), 4, meta=False),
+    Case("narrow", T(7), 0, T(values=[1, 2], dtype="int64"), 4, raises=RuntimeError),
     # Our pieces are slices, each with a node of its own.
     Case("unsafe_chunk", T(3, 7), 3, 1, node=False),
     Case("unsafe_split", T(5, 2), 2, node=False),
