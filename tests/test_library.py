@@ -108,3 +108,12 @@ def test_assert_close(arguments):
         return "close"
 
     same_as_pytorch(program)()
+
+
+def test_the_ops_of_a_refused_extension_may_be_given_shape_rules(monkeypatch):
+    monkeypatch.setattr(glasstorch.ops, "_refused_libraries", [])
+    with pytest.raises(RuntimeError, match="no custom op"):
+        glasstorch.library.register_fake("vision::nms")(len)
+    with pytest.raises(OSError, match="vision"):
+        glasstorch.ops.load_library("vision.so")
+    assert glasstorch.library.register_fake("vision::nms")(len) is len

@@ -1,5 +1,6 @@
 """Users' own ops: `custom_op` gives a Python function a row in the dispatcher's table."""
 
+import functools
 import inspect
 import types
 import typing
@@ -224,8 +225,18 @@ def _find(op: str | CustomOpDef) -> CustomOpDef:
 
 
 def register_fake(op: str | CustomOpDef, func: _Function | None = None, /) -> Any:
-    """`CustomOpDef.register_fake`, for an op or its name."""
-    return _find(op).register_fake if func is None else _find(op).register_fake(func)
+    """`CustomOpDef.register_fake`, for an op or its name.
+
+    Once an extension has been refused, an unknown name is taken for one of its ops, and left.
+    """
+    if func is None:
+        return functools.partial(register_fake, op)
+    try:
+        return _find(op).register_fake(func)
+    except RuntimeError:
+        if not ops._refused_libraries:
+            raise
+        return func
 
 
 def register_autograd(

@@ -20,6 +20,9 @@ class _Overloads:
         return self
 
 
+_refused_libraries: list[str] = []
+
+
 class _Namespace:
     def __init__(self, name: str) -> None:
         self._name = name
@@ -34,6 +37,7 @@ class _Namespace:
 
 def load_library(path: str) -> None:
     """Raises, since an extension that links libtorch would bring a second runtime with it."""
+    _refused_libraries.append(path)
     raise OSError(f"cannot load {path}: it was built for PyTorch's C++ library, not for glasstorch")
 
 

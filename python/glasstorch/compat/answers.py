@@ -99,12 +99,13 @@ ANSWERS: dict[str, dict[str, Any]] = {
         **_each("graph_break mark_dynamic mark_static mark_static_address", nothing),
     },
     "_dynamo.config": {},
+    "_dynamo.utils": {"is_compile_supported": no},
     "autograd.profiler": {"record_function": record_function},
     "backends.cusparselt": {"is_available": no},
     "backends.mkl": {"is_available": no},
     "backends.nnpack": {"is_available": no},
     "backends.openmp": {"is_available": no},
-    "backends.opt_einsum": {"is_available": no},
+    "backends.opt_einsum": {"is_available": no, "enabled": False, "strategy": None},
     "backends.quantized": {"engine": "none", "supported_engines": ["none"]},
     "compiler": {
         **_COMPILER,
@@ -118,6 +119,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "distributed.rpc": {"is_available": no},
     "fx": {"wrap": mark},
     "fx._symbolic_trace": {"is_fx_tracing": no, "wrap": mark},
+    "fx.graph_module": {"_USER_PRESERVED_ATTRIBUTES_KEY": "_user_preserved_attributes"},
     "hub": {"HASH_REGEX": re.compile(r"-([a-f0-9]*)\."), "urlparse": urlparse},
     "mps": {"is_available": no, "device_count": zero, "manual_seed": nothing},
     "onnx": {
@@ -133,17 +135,23 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "utils._python_dispatch": _each("is_in_torch_dispatch_mode is_traceable_wrapper_subclass", no),
     "utils.cpp_extension": {"CUDA_HOME": None, "ROCM_HOME": None},
     "xpu": {
-        **_each("is_available is_initialized", no),
+        **_each("is_available is_bf16_supported is_initialized", no),
         **_each("device_count max_memory_allocated memory_allocated", zero),
         **_each("empty_cache manual_seed manual_seed_all", nothing),
     },
     # ---- Second homes
-    "": {**_from("utils.dlpack", "to_dlpack"), **_from("amp", "GradScaler")},
+    "": {
+        "_shape_as_tensor": shape_as_tensor,
+        **_from("utils.dlpack", "to_dlpack"),
+        **_from("amp", "GradScaler"),
+    },
     "_jit_internal": {
         **_TYPING,
         **_SIZES,
         **_from("jit", "Final export ignore is_scripting unused"),
     },
+    "cuda.memory": _from("cuda", "empty_cache max_memory_allocated memory_allocated memory_stats"),
+    "cuda.random": _from("cuda", "get_rng_state_all manual_seed manual_seed_all set_rng_state_all"),
     "cuda.amp.autocast_mode": _from("cuda.amp", "autocast custom_bwd custom_fwd"),
     "cuda.amp.grad_scaler": {
         **_from("cuda.amp", "GradScaler"),
@@ -151,8 +159,8 @@ ANSWERS: dict[str, dict[str, Any]] = {
     },
     "functional": _from(
         "",
-        """Tensor atleast_1d atleast_2d atleast_3d broadcast_shapes broadcast_tensors
-        einsum istft meshgrid norm split stft tensordot unique
+        """Tensor atleast_1d atleast_2d atleast_3d block_diag broadcast_shapes broadcast_tensors
+        cartesian_prod cdist einsum istft meshgrid norm split stft tensordot unique
         unique_consecutive""",
     ),
     "jit.annotations": {**_TYPING, **_SIZES},

@@ -56,18 +56,27 @@ MISSING: dict[str, dict[str, str]] = {
             all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all
             all_to_all_single barrier batch_isend_irecv broadcast broadcast_object_list
             destroy_process_group gather gather_object get_backend get_default_backend_for_device
-            get_global_rank get_rank get_world_size group(WORLD) init_device_mesh
+            get_global_rank get_process_group_ranks get_rank get_world_size group(WORLD) init_device_mesh
             init_process_group irecv isend new_group recv reduce reduce_scatter
             reduce_scatter_tensor scatter scatter_object_list send""",
         "distributed._composable.fsdp": "CPUOffloadPolicy MixedPrecisionPolicy fully_shard",
+        "distributed._functional_collectives": "all_to_all_single_autograd wait_tensor",
+        "distributed._tensor": "DTensor DeviceMesh Replicate Shard distribute_tensor",
+        "distributed.algorithms": "Join JoinHook Joinable",
+        "distributed.algorithms._checkpoint.checkpoint_wrapper": """apply_activation_checkpointing
+            checkpoint_wrapper offload_wrapper""",
         "distributed.algorithms.join": "Join JoinHook Joinable",
         "distributed.autograd": "backward context get_gradients",
         "distributed.checkpoint": "FileSystemReader FileSystemWriter load save",
+        "distributed.checkpoint.state_dict": """StateDictOptions get_model_state_dict
+            get_optimizer_state_dict set_model_state_dict set_optimizer_state_dict""",
         "distributed.device_mesh": "DeviceMesh init_device_mesh",
         "distributed.distributed_c10d": "ProcessGroup ReduceOp _get_default_group",
+        "distributed.elastic.multiprocessing.errors": "ChildFailedError",
         "distributed.fsdp": """BackwardPrefetch(BACKWARD_POST BACKWARD_PRE) CPUOffload
-            CPUOffloadPolicy FSDPModule FullStateDictConfig FullyShardedDataParallel MixedPrecision
-            MixedPrecisionPolicy OffloadPolicy
+            CPUOffloadPolicy FSDPModule FullOptimStateDictConfig FullStateDictConfig
+            FullyShardedDataParallel MixedPrecision MixedPrecisionPolicy OffloadPolicy
+            ShardedOptimStateDictConfig ShardedStateDictConfig
             ShardingStrategy(FULL_SHARD HYBRID_SHARD NO_SHARD SHARD_GRAD_OP)
             StateDictType(FULL_STATE_DICT LOCAL_STATE_DICT SHARDED_STATE_DICT) fully_shard""",
         "distributed.fsdp.fully_sharded_data_parallel": """BackwardPrefetch CPUOffload
@@ -83,18 +92,18 @@ MISSING: dict[str, dict[str, str]] = {
             rpc_async rpc_sync shutdown""",
         "distributed.tensor": """DTensor DeviceMesh Partial Placement Replicate Shard
             distribute_module distribute_tensor""",
+        "distributed.tensor._utils": "compute_local_shape_and_global_offset",
         "distributed.tensor.parallel": """ColwiseParallel ParallelStyle PrepareModuleInput
             RowwiseParallel SequenceParallel parallelize_module""",
-        "distributed.tensor.placement_types": "Partial Placement Replicate Shard",
+        "distributed.tensor.placement_types": "Partial Placement Replicate Shard _StridedShard",
         "nn.parallel": "DistributedDataParallel",
         "nn.parallel.distributed": "DistributedDataParallel",
     },
     "a compiler": {
-        "": "compile",
+        "": "compile cond while_loop",
         "_dynamo": "OptimizedModule explain optimize",
         "_dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
         "_dynamo.eval_frame": "OptimizedModule",
-        "_dynamo.utils": "compile_times",
         "compiler": "compile",
         "nn.attention.flex_attention": """AuxRequest BlockMask and_masks create_block_mask
             create_mask flex_attention or_masks""",
@@ -130,7 +139,11 @@ MISSING: dict[str, dict[str, str]] = {
     },
     "shared memory between processes": {
         "multiprocessing": """Event Lock Manager Pipe Pool Process Queue SimpleQueue Value
-            get_context get_start_method set_sharing_strategy set_start_method spawn""",
+            get_context get_start_method set_sharing_strategy set_start_method spawn
+            start_processes""",
+    },
+    "quasi-random sequences": {
+        "quasirandom": "SobolEngine",
     },
     "data pipes": {
         "utils.data": "IterDataPipe MapDataPipe functional_datapipe",
@@ -140,7 +153,7 @@ MISSING: dict[str, dict[str, str]] = {
             library_paths load load_inline""",
     },
     "PyTorch's dispatch keys": {
-        "_custom_ops": "custom_op impl impl_abstract",
+        "_custom_ops": "custom_op get_ctx impl impl_abstract",
         "library": "Library define get_ctx impl opcheck register_kernel",
         "utils._python_dispatch": "TorchDispatchMode",
         "utils.checkpoint": "create_selective_checkpoint_contexts",
@@ -162,8 +175,8 @@ MISSING: dict[str, dict[str, str]] = {
             quantize_per_channel quantize_per_tensor quantize_per_tensor_dynamic""",
         **dict.fromkeys(
             ("ao.quantization", "quantization"),
-            """FakeQuantize MinMaxObserver QConfig convert get_default_qat_qconfig
-            get_default_qconfig prepare prepare_qat quantize_dynamic""",
+            """FakeQuantize MinMaxObserver QConfig convert default_observer
+            get_default_qat_qconfig get_default_qconfig prepare prepare_qat quantize_dynamic""",
         ),
         **dict.fromkeys(
             ("ao.quantization.quantize_fx", "quantization.quantize_fx"),
