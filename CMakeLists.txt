@@ -101,7 +101,7 @@ foreach(isa IN LISTS instruction_sets)
   add_dependencies(glass_${isa} generate)
   target_sources(glasstorch PRIVATE $<TARGET_OBJECTS:glass_${isa}>)
 endforeach()
-target_link_libraries(glasstorch PUBLIC glass_options PRIVATE Threads::Threads)
+target_link_libraries(glasstorch PUBLIC glass_options PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(glasstorch PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic-functions)
 
 # ---- glasstorch._C

@@ -8,6 +8,13 @@
 namespace glass::python {
 namespace {
 
+// Dtypes such as float8 exist as objects, though no tensor can have them.
+void refuse_absent_dtype(nb::handle object) {
+  static const nb::handle dtype_class = import_from("glasstorch._types", "dtype");
+  static const nb::handle refuse = import_from("glasstorch._types", "refuse_absent_dtype");
+  if (object.type().is(dtype_class)) refuse(object);
+}
+
 using Type = Parameter::Type;
 
 // NumPy's names for parameters, which PyTorch accepts too.
@@ -211,7 +218,9 @@ bool ArgumentParser::read(const Parameter& parameter, PyObject* object) {
       return keep(std::optional(std::string_view(text, length)));
     }
     case Type::DType:
-      return keep(to_dtype(object));
+      if (keep(to_dtype(object))) return true;
+      refuse_absent_dtype(object);
+      return false;
     case Type::Device:
       return keep(to_device(object));
     case Type::MemoryFormat:

@@ -128,6 +128,8 @@ void bind_overrides(nb::module_& module) {
   method_name = PyUnicode_InternFromString("__torch_function__");
   module.def("_overridable", make_overridable);
   module.def("_subclasses_enabled", [] { return state.subclasses_enabled; });
+  module.def("_set_subclasses_enabled",
+             [](bool on) { return std::exchange(state.subclasses_enabled, on); });
   module.def("_set_mode_active", [](bool active) {
     threads_with_mode += static_cast<int>(active) - static_cast<int>(state.mode_is_active);
     state.mode_is_active = active;

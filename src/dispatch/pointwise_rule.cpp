@@ -11,13 +11,20 @@ namespace {
 using Type = Parameter::Type;
 using Accepts = Pointwise::Accepts;
 
+// Of all masks, PyTorch still lets the condition of `where` be bytes.
+void check_mask(std::string_view name, DType dtype) {
+  if (dtype == DType::UInt8 && name == "condition") {
+    return host.warn("a uint8 condition is deprecated; use a bool tensor");
+  }
+  check(dtype == DType::Bool, "'{}' must be a bool tensor, but is {}", name, dtype);
+}
+
 DType common_dtype(const Op& op, Arguments inputs) {
   Promotion promotion;
   for (int64_t i = 0; i < inputs.size(); ++i) {
     const Type type = op.parameters[i].type;
     if (type == Type::Mask) {
-      check(inputs[i].tensor().dtype() == DType::Bool, "'{}' must be a bool tensor, but is {}",
-            op.parameters[i].name, inputs[i].tensor().dtype());
+      check_mask(op.parameters[i].name, inputs[i].tensor().dtype());
     } else if (inputs[i].is_tensor()) {
       promotion.add(inputs[i].tensor());
     } else if (type == Type::Operand || type == Type::Number) {

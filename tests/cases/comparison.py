@@ -56,3 +56,4 @@ CASES = [
     Case("heaviside", X, ROW, dtypes=ALL, order=0),
     Case("heaviside", X, T(37, dtype="int8"), raises=RuntimeError),
 ]
+CASES += [Case("where", T(3, 37, dtype="uint8", low=0, high=3), T(37), T(3, 1), order=2)]
