@@ -7,6 +7,11 @@ import glasstorch
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
+
+def swa_utils_of(schedulers):
+    return (torch if schedulers is torch.optim.lr_scheduler else glasstorch).optim.swa_utils
+
+
 SINGLE = {
     "lambda": lambda s, o, **k: s.LambdaLR(o, [lambda e: 1 / (e + 1), lambda e: 0.9**e], **k),
     "multiplicative": lambda s, o, **k: s.MultiplicativeLR(o, lambda e: 0.5 + 0.01 * e, **k),
@@ -23,6 +28,14 @@ SINGLE = {
     "three_phases": lambda s, o, **k: s.OneCycleLR(
         o, 1.0, epochs=5, steps_per_epoch=5, anneal_strategy="linear", three_phase=True, **k
     ),
+    "cyclic": lambda s, o, **k: s.CyclicLR(o, [0.1, 0.2], 1.0, 3, 5, "triangular2", **k),
+    "fading_cycles": lambda s, o, **k: s.CyclicLR(o, 0.1, 1.0, 4, mode="exp_range", gamma=0.9, **k),
+    "scaled_cycles": lambda s, o, **k: s.CyclicLR(
+        o, 0.1, 1.0, 2, scale_fn=lambda x: 1 / x, cycle_momentum=False, **k
+    ),
+    "swa": lambda s, o, **k: swa_utils_of(s).SWALR(o, [0.05, 0.7], 8, **k),
+    "linear_swa": lambda s, o, **k: swa_utils_of(s).SWALR(o, 0.05, 5, "linear", **k),
+    "sudden_swa": lambda s, o, **k: swa_utils_of(s).SWALR(o, 0.05, 0, **k),
 }
 SCHEDULES = SINGLE | {
     "sequential": lambda s, o: s.SequentialLR(
@@ -118,6 +131,17 @@ def test_plateau(options):
     assert_follows(lambda t, s: run(s.ReduceLROnPlateau(new_optimizer(t), **options), metrics))
 
 
+def test_a_step_before_the_optimizers_first_warns(recwarn):
+    early, timely = (
+        SINGLE["step"](glasstorch.optim.lr_scheduler, new_optimizer(glasstorch)) for _ in range(2)
+    )
+    timely.optimizer.step()
+    timely.step()
+    assert not recwarn
+    with pytest.warns(UserWarning, match="before `optimizer.step"):
+        early.step()
+
+
 def test_a_subclass_defines_get_lr():
     def program(t, s):
         class Warmup(s._LRScheduler):
@@ -138,6 +162,8 @@ def test_a_subclass_defines_get_lr():
         lambda s, o: s.LinearLR(o, 0),
         lambda s, o: s.ConstantLR(o, 2),
         lambda s, o: s.CosineAnnealingWarmRestarts(o, 0),
+        lambda s, o: s.CyclicLR(o, 0.1, 1.0, mode="square"),
+        lambda s, o: swa_utils_of(s).SWALR(o, 0.1, anneal_strategy="step"),
         lambda s, o: s.OneCycleLR(o, 1.0),
         lambda s, o: run(s.OneCycleLR(o, 1.0, 10), [()] * 11),
         lambda s, o: s.ReduceLROnPlateau(o, "up"),

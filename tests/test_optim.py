@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import glasstorch
+import glasstorch.testing
 
 OPTIMIZERS = [
     ("SGD", {"lr": 0.1}),
@@ -22,6 +23,18 @@ OPTIMIZERS = [
     ("RMSprop", {"momentum": 0.5, "centered": True, "weight_decay": 0.1, "maximize": True}),
     ("Adagrad", {}),
     ("Adagrad", {"lr_decay": 0.1, "weight_decay": 0.1, "initial_accumulator_value": 0.5}),
+    ("Adadelta", {}),
+    ("Adadelta", {"lr": 0.5, "rho": 0.5, "eps": 0.01, "weight_decay": 0.1, "maximize": True}),
+    ("Adamax", {}),
+    ("Adamax", {"lr": 0.1, "betas": (0.3, 0.6), "eps": 0.01, "weight_decay": 0.1}),
+    ("ASGD", {}),
+    ("ASGD", {"lr": 0.1, "lambd": 0.1, "t0": 1, "weight_decay": 0.1, "maximize": True}),
+    ("NAdam", {"weight_decay": 0.1}),
+    ("NAdam", {"momentum_decay": 0.5, "weight_decay": 0.1, "decoupled_weight_decay": True}),
+    ("RAdam", {"lr": 0.1, "weight_decay": 0.1}),
+    ("RAdam", {"betas": (0.5, 0.95), "weight_decay": 0.1, "decoupled_weight_decay": True}),
+    ("Rprop", {}),
+    ("Rprop", {"etas": (0.1, 2), "step_sizes": (0.02, 0.1), "maximize": True}),
 ]
 STEPS = 6
 
@@ -225,10 +238,114 @@ def test_mistakes(mistake):
         mistake(glasstorch, glasstorch.ones(2, requires_grad=True))
 
 
-@pytest.mark.parametrize("option", ["capturable", "differentiable"])
-def test_unsupported_options_are_refused(option):
-    with pytest.raises(NotImplementedError, match=option):
-        glasstorch.optim.Adam([glasstorch.ones(1)], **{option: True})
+def test_what_needs_a_gpu_or_sparse_tensors_is_refused():
+    weight = glasstorch.ones(1)
+    with pytest.raises(NotImplementedError, match="capturable"):
+        glasstorch.optim.Adam([weight], capturable=True)
+    weight.grad = glasstorch.ones(1)
+    with pytest.raises(RuntimeError, match="dense gradients"):
+        glasstorch.optim.SparseAdam([weight]).step()
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(("name", "options"), OPTIMIZERS)
+def test_a_differentiable_step_is_the_same_step(name, options, dtype):
+    def program(differentiable):
+        glasstorch.manual_seed(0)
+        weight = glasstorch.randn(9, dtype=getattr(glasstorch, dtype))
+        optimizer = getattr(glasstorch.optim, name)(
+            [weight], **options, differentiable=differentiable
+        )
+        for _ in range(STEPS + 2):
+            weight.grad = glasstorch.randn_like(weight)
+            optimizer.step()
+        return weight, optimizer.state_dict()["state"]
+
+    glasstorch.testing.assert_close(program(True), program(False))
+
+
+@pytest.mark.parametrize(("name", "options"), OPTIMIZERS[1::2])
+def test_derivatives_through_several_steps(name, options):
+    def function(start, first, second, rate):
+        weight = glasstorch.ones_like(start)
+        given = options | {"foreach": None, "differentiable": True}
+        optimizer = getattr(glasstorch.optim, name)([weight], **given)
+        # The first step sets up the state, through which no gradient flows.
+        for grad in (glasstorch.ones_like(first), first, second):
+            weight.grad = grad
+            optimizer.step()
+            weight.add_(start)
+            if name != "ASGD":  # which keeps its rate in float32, too coarse for differences
+                optimizer.param_groups[0]["lr"] = rate
+        return weight
+
+    glasstorch.manual_seed(0)
+    inputs = [glasstorch.rand(shape).double().requires_grad_() for shape in (3, 3, 3, ())]
+    assert glasstorch.autograd.gradcheck(function, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("Adafactor", {"lr": 0.6, "eps": (0.9, 2.0), "d": 1.2, "weight_decay": 0.1}),
+        ("Muon", {"nesterov": False, "adjust_lr_fn": "match_rms_adamw", "ns_steps": 1}),
+    ],
+)
+def test_optimizers_of_matrices(name, options):
+    def program(t):
+        params = [t.linspace(1, 2, 12).view(shape) for shape in ((2, 6), (4, 3))]
+        optimizer = getattr(t.optim, name)(params, **options)
+        return train(t, optimizer, range(STEPS)), optimizer.state_dict()
+
+    assert_follows(program)
+
+
+def rosenbrock(x):
+    return (100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2).sum()
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [rosenbrock, lambda x: (x**2 + 0.01).sqrt().sum(), lambda x: (x.sin() + x**2 / 9).sum()],
+)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"lr": 0.1, "history_size": 3},
+        *({"lr": lr, "line_search_fn": "strong_wolfe"} for lr in (1e-3, 1, 50)),
+        {"lr": 50, "max_eval": 3, "line_search_fn": "strong_wolfe"},
+    ],
+)
+def test_lbfgs_visits_the_same_points(objective, options):
+    def program(t):
+        x = t.tensor([-1.2, 1, 0.3, 2], dtype=t.float64, requires_grad=True)
+        optimizer, visited = t.optim.LBFGS([x, t.zeros(2).double()], max_iter=6, **options), []
+
+        def closure():
+            optimizer.zero_grad()
+            visited.append(x.tolist())
+            loss = objective(x)
+            loss.backward()
+            return loss
+
+        for _ in range(2):
+            optimizer.step(closure)
+        return np.array([*visited, x.tolist()])
+
+    np.testing.assert_allclose(program(glasstorch), program(torch), 1e-7, 1e-7)
+
+
+def test_an_optimizer_can_be_lent():
+    def program(t):
+        optimizer = build(t, "Adam", {})
+        own = train(t, optimizer, [1])
+        others = {str(index): each for index, each in enumerate(parameters(t))}
+        state = copy.deepcopy(optimizer.state_dict())
+        with t.optim.swap_in_optimizer_params_and_state(optimizer, others, state):
+            train(t, optimizer, [2])
+        return own, others, state, optimizer.state_dict()
+
+    assert_follows(program)
 
 
 def test_state_of_the_wrong_shape_changes_nothing():

@@ -26,6 +26,20 @@ void check_like_params(const char* name, TensorList tensors, TensorList params) 
   }
 }
 
+void check_numbers(const char* name, TensorList tensors, TensorList params) {
+  check_one_each(name, tensors, params);
+  for (const Tensor& tensor : tensors) {
+    check(tensor.numel() == 1 && !is_complex(tensor.dtype()),
+          "a {} must be one real number, not {} of shape {}", name, tensor.dtype(), tensor.sizes());
+  }
+}
+
+void check_step(TensorList params, TensorList grads, TensorList steps) {
+  check_floating("parameter", params);
+  check_like_params("gradient", grads, params);
+  check_numbers("step count", steps, params);
+}
+
 }  // namespace
 
 void sgd_step(TensorList params, TensorList grads, TensorList momentum_buffers, double /*lr*/,
@@ -42,16 +56,77 @@ void adam_step(TensorList params, TensorList grads, TensorList exp_avgs, TensorL
                TensorList max_exp_avg_sqs, TensorList steps, double /*lr*/, double /*beta1*/,
                double /*beta2*/, double /*eps*/, double /*weight_decay*/,
                bool /*decoupled_weight_decay*/, bool /*maximize*/) {
-  check_floating("parameter", params);
-  check_like_params("gradient", grads, params);
+  check_step(params, grads, steps);
   check_like_params("exp_avg", exp_avgs, params);
   check_like_params("exp_avg_sq", exp_avg_sqs, params);
   if (!max_exp_avg_sqs.empty()) check_like_params("max_exp_avg_sq", max_exp_avg_sqs, params);
-  check_one_each("step count", steps, params);
-  for (const Tensor& step : steps) {
-    check(step.numel() == 1 && !is_complex(step.dtype()),
-          "a step count must be one real number, not {} of shape {}", step.dtype(), step.sizes());
-  }
+}
+
+void nadam_step(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
+                TensorList mu_products, TensorList steps, double /*lr*/, double /*beta1*/,
+                double /*beta2*/, double /*eps*/, double /*weight_decay*/,
+                double /*momentum_decay*/, bool /*decoupled_weight_decay*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("exp_avg", exp_avgs, params);
+  check_like_params("exp_avg_sq", exp_avg_sqs, params);
+  check_numbers("mu_product", mu_products, params);
+}
+
+void radam_step(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_avg_sqs,
+                TensorList steps, double /*lr*/, double /*beta1*/, double /*beta2*/, double /*eps*/,
+                double /*weight_decay*/, bool /*decoupled_weight_decay*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("exp_avg", exp_avgs, params);
+  check_like_params("exp_avg_sq", exp_avg_sqs, params);
+}
+
+void adamax_step(TensorList params, TensorList grads, TensorList exp_avgs, TensorList exp_infs,
+                 TensorList steps, double /*lr*/, double /*beta1*/, double /*beta2*/,
+                 double /*eps*/, double /*weight_decay*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("exp_avg", exp_avgs, params);
+  check_like_params("exp_inf", exp_infs, params);
+}
+
+void adagrad_step(TensorList params, TensorList grads, TensorList sums, TensorList steps,
+                  double /*lr*/, double /*lr_decay*/, double /*eps*/, double /*weight_decay*/,
+                  bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("sum", sums, params);
+}
+
+void adadelta_step(TensorList params, TensorList grads, TensorList square_avgs,
+                   TensorList acc_deltas, TensorList steps, double /*lr*/, double /*rho*/,
+                   double /*eps*/, double /*weight_decay*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("square_avg", square_avgs, params);
+  check_like_params("acc_delta", acc_deltas, params);
+}
+
+void rmsprop_step(TensorList params, TensorList grads, TensorList square_avgs, TensorList grad_avgs,
+                  TensorList momentum_buffers, TensorList steps, double /*lr*/, double /*alpha*/,
+                  double /*eps*/, double /*momentum*/, double /*weight_decay*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("square_avg", square_avgs, params);
+  if (!grad_avgs.empty()) check_like_params("grad_avg", grad_avgs, params);
+  if (!momentum_buffers.empty()) check_like_params("momentum_buffer", momentum_buffers, params);
+}
+
+void rprop_step(TensorList params, TensorList grads, TensorList prevs, TensorList step_sizes,
+                TensorList steps, double /*eta_minus*/, double /*eta_plus*/, double /*least_size*/,
+                double /*largest_size*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("prev", prevs, params);
+  check_like_params("step_size", step_sizes, params);
+}
+
+void asgd_step(TensorList params, TensorList grads, TensorList axs, TensorList etas, TensorList mus,
+               TensorList steps, double /*lr*/, double /*lambd*/, double /*alpha*/, double /*t0*/,
+               double /*weight_decay*/, bool /*maximize*/) {
+  check_step(params, grads, steps);
+  check_like_params("ax", axs, params);
+  check_numbers("eta", etas, params);
+  check_numbers("mu", mus, params);
 }
 
 TensorSpec total_norm(TensorList tensors) {

@@ -11,7 +11,8 @@ def with_gradients(params, grads):
 
 
 def step(torch, params, grads, kind):
-    getattr(torch.optim, kind)(with_gradients(params, grads), lr=0.1, weight_decay=0.5).step()
+    decay = {} if kind == "Rprop" else {"weight_decay": 0.5}
+    getattr(torch.optim, kind)(with_gradients(params, grads), lr=0.1, **decay).step()
     return params
 
 
@@ -22,5 +23,9 @@ def clip(torch, params, grads):
 CASES = [
     Case(step, PARAMETERS, PARAMETERS, "SGD", dtypes=FLOATS),
     Case(step, PARAMETERS, PARAMETERS, "AdamW", dtypes=FLOATS, meta=False),
+    *(
+        Case(step, PARAMETERS, PARAMETERS, kind, meta=False)
+        for kind in ("Adadelta", "Adagrad", "Adamax", "ASGD", "NAdam", "RAdam", "RMSprop", "Rprop")
+    ),
     Case(clip, PARAMETERS, PARAMETERS, dtypes=FLOATS),
 ]

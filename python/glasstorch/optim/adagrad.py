@@ -1,15 +1,25 @@
-"""Adagrad (Duchi, Hazan and Singer, 2011), written with plain tensor ops."""
+"""Adagrad (Duchi, Hazan and Singer, 2011)."""
 
 from __future__ import annotations
 
-from glasstorch._C import Tensor, full_like
-from glasstorch.optim._builtin import BuiltinOptimizer, descent_gradient, step_count
+from typing import Any
+
+from glasstorch import _C
+from glasstorch._C import Tensor
+from glasstorch.optim._builtin import (
+    ElementwiseOptimizer,
+    State,
+    check_not_negative,
+    descent_gradient,
+    filled_like,
+    state_number,
+)
 from glasstorch.optim.optimizer import Group, ParamsT
 
 __all__ = ["Adagrad"]
 
 
-class Adagrad(BuiltinOptimizer):
+class Adagrad(ElementwiseOptimizer):
     """Steps against the gradient, over the root of the sum of all its squares so far."""
 
     def __init__(
@@ -26,6 +36,7 @@ class Adagrad(BuiltinOptimizer):
         differentiable: bool = False,
         fused: bool | None = None,
     ) -> None:
+        check_not_negative(eps=eps)
         defaults = {
             "lr": lr,
             "lr_decay": lr_decay,
@@ -42,18 +53,34 @@ class Adagrad(BuiltinOptimizer):
             for parameter in group["params"]:
                 self._start(group, parameter)
 
-    def _start(self, group: Group, parameter: Tensor) -> dict[str, Tensor]:
-        state: dict[str, Tensor] = self.state[parameter]
-        state.update(
-            step=step_count(), sum=full_like(parameter, group["initial_accumulator_value"])
-        )
-        return state
+    def share_memory(self) -> None:
+        """Move the sums to shared memory, for several processes to update."""
+        for state in self.state.values():
+            state["sum"].share_memory_()
 
-    def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
-        for parameter, grad in zip(params, grads, strict=True):
-            state = self.state[parameter] or self._start(group, parameter)
-            rate = float(group["lr"]) / (1 + float(state["step"]) * group["lr_decay"])
-            state["step"].add_(1)
-            slope = descent_gradient(group, parameter, grad)
-            spread = state["sum"].addcmul_(slope, slope).sqrt().add_(group["eps"])
-            parameter.addcdiv_(slope, spread, value=-rate)
+    def _new_state(self, group: Group, parameter: Tensor) -> State:
+        sums = filled_like(parameter, group["initial_accumulator_value"])
+        return {"step": state_number(), "sum": sums}
+
+    @staticmethod
+    def _fused_step(
+        group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
+    ) -> None:
+        _C._adagrad_step(
+            params,
+            grads,
+            [state["sum"] for state in states],
+            [state["step"] for state in states],
+            float(group["lr"]),
+            float(group["lr_decay"]),
+            float(group["eps"]),
+            float(group["weight_decay"]),
+            bool(group["maximize"]),
+        )
+
+    @staticmethod
+    def _plain_step(group: Group, weight: Tensor, grad: Tensor, state: State) -> Any:
+        slope = descent_gradient(group, weight, grad)
+        state["sum"] = state["sum"] + slope * slope
+        rate = group["lr"] / (1 + (state["step"] - 1) * group["lr_decay"])
+        return weight - rate * slope / (state["sum"].sqrt() + group["eps"])

@@ -1,16 +1,27 @@
-"""Adam (Kingma and Ba, 2015). Its arithmetic is in src/cpu/vectorized/optimizer.cpp."""
+"""Adam (Kingma and Ba, 2015)."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from glasstorch import _C
 from glasstorch._C import Tensor
-from glasstorch.optim._builtin import BuiltinOptimizer, step_count
+from glasstorch.optim._builtin import (
+    ElementwiseOptimizer,
+    State,
+    average_into,
+    check_not_negative,
+    checked_betas,
+    decayed,
+    descent_gradient,
+    zero_state,
+)
 from glasstorch.optim.optimizer import Group, ParamsT
 
 __all__ = ["Adam"]
 
 
-class Adam(BuiltinOptimizer):
+class Adam(ElementwiseOptimizer):
     """Steps against a running mean of the gradient, over the root of its running mean square."""
 
     def __init__(
@@ -29,11 +40,14 @@ class Adam(BuiltinOptimizer):
         fused: bool | None = None,
         decoupled_weight_decay: bool = False,
     ) -> None:
-        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
-            raise ValueError(f"Invalid betas: {betas} are not two numbers in [0, 1)")
+        check_not_negative(eps=eps)
+        if len({isinstance(beta, Tensor) for beta in betas}) > 1:
+            raise ValueError("betas must be either both numbers or both tensors")
+        if foreach and not capturable and any(isinstance(each, Tensor) for each in (lr, *betas)):
+            raise ValueError("as in PyTorch, foreach=True takes no tensor for lr or betas")
         defaults = {
             "lr": lr,
-            "betas": tuple(betas),
+            "betas": checked_betas(betas),
             "eps": eps,
             "weight_decay": weight_decay,
             "amsgrad": amsgrad,
@@ -46,24 +60,21 @@ class Adam(BuiltinOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _start(self, parameter: Tensor, amsgrad: bool) -> dict[str, Tensor]:
-        state: dict[str, Tensor] = self.state[parameter]
-        state["step"] = step_count()
-        for name in ["exp_avg", "exp_avg_sq"] + ["max_exp_avg_sq"] * amsgrad:
-            state[name] = _C.zeros_like(parameter)
-        return state
+    def _new_state(self, group: Group, parameter: Tensor) -> State:
+        largest = ["max_exp_avg_sq"] if group["amsgrad"] else []
+        return zero_state(parameter, "exp_avg", "exp_avg_sq", *largest)
 
-    def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
-        amsgrad = bool(group["amsgrad"])
-        known = self.state
-        states = [known[parameter] or self._start(parameter, amsgrad) for parameter in params]
+    @staticmethod
+    def _fused_step(
+        group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
+    ) -> None:
         beta1, beta2 = group["betas"]
         _C._adam_step(
             params,
             grads,
             [state["exp_avg"] for state in states],
             [state["exp_avg_sq"] for state in states],
-            [state["max_exp_avg_sq"] for state in states] if amsgrad else [],
+            [state["max_exp_avg_sq"] for state in states] if group["amsgrad"] else [],
             [state["step"] for state in states],
             float(group["lr"]),
             float(beta1),
@@ -73,3 +84,14 @@ class Adam(BuiltinOptimizer):
             bool(group["decoupled_weight_decay"]),
             bool(group["maximize"]),
         )
+
+    @staticmethod
+    def _plain_step(group: Group, weight: Tensor, grad: Tensor, state: State) -> Any:
+        beta1, beta2 = group["betas"]
+        slope = descent_gradient(group, weight, grad)
+        mean = average_into(state, "exp_avg", slope, beta1)
+        square = average_into(state, "exp_avg_sq", slope * slope, beta2)
+        if group["amsgrad"]:
+            square = state["max_exp_avg_sq"] = _C.maximum(state["max_exp_avg_sq"], square)
+        spread = (square / (1 - beta2 ** state["step"])).sqrt() + group["eps"]
+        return decayed(group, weight) - group["lr"] / (1 - beta1 ** state["step"]) * mean / spread

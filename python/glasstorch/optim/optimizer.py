@@ -54,10 +54,28 @@ def register_optimizer_step_post_hook(hook: Hook) -> RemovableHandle:
     return _register(_global_optimizer_post_hooks, hook)
 
 
+def _get_scalar_dtype(is_fused: bool | None = None) -> glasstorch.dtype:
+    """The dtype of the step counts and other numbers in an optimizer's state."""
+    least = glasstorch.float32
+    return least if is_fused else glasstorch.promote_types(glasstorch.get_default_dtype(), least)
+
+
+def _use_grad_for_differentiable(step: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a subclass's `step` record a graph only if its optimizer is `differentiable`."""
+
+    @functools.wraps(step)
+    def step_in_mode(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
+        with glasstorch.set_grad_enabled(bool(self.defaults.get("differentiable"))):
+            return step(self, *args, **kwargs)
+
+    return step_in_mode
+
+
 def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
     def hooked_step(*args: Any, **kwargs: Any) -> Any:
         self = args[0]
+        self._opt_called = True  # a scheduler warns if it steps first
         before, after = self._optimizer_step_pre_hooks, self._optimizer_step_post_hooks
         if not (before or after or _global_optimizer_pre_hooks or _global_optimizer_post_hooks):
             return step(*args, **kwargs)
@@ -140,6 +158,11 @@ class Optimizer:
             lines += [f"    {key}: {group[key]}" for key in sorted(group) if key != "params"]
         return "\n".join([f"{type(self).__name__} (", *lines[1:], ")"])
 
+    def _accelerator_graph_capture_health_check(self) -> None:
+        """Subclasses ask whether a step is safe in a GPU's captured graph. There is none."""
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check
+
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update the parameters once. `closure` recomputes the loss, which is then returned."""
         raise NotImplementedError(f"{type(self).__name__} does not define step()")
@@ -184,7 +207,9 @@ class Optimizer:
         for parameter in parameters:
             if not isinstance(parameter, Tensor):
                 raise TypeError(f"only tensors can be optimized, not {type(parameter).__name__}")
-            if not (parameter.is_leaf or parameter.retains_grad):
+            if not (
+                parameter.is_leaf or parameter.retains_grad or self.defaults.get("differentiable")
+            ):
                 raise ValueError("can't optimize a non-leaf Tensor: it is the result of an op")
         if self.param_groups and named != ("param_names" in self.param_groups[0]):
             raise ValueError("either all parameter groups have names or none")

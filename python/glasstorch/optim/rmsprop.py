@@ -1,15 +1,25 @@
-"""RMSprop, written with plain tensor ops."""
+"""RMSprop (Tieleman and Hinton, 2012)."""
 
 from __future__ import annotations
 
-from glasstorch._C import Tensor, zeros_like
-from glasstorch.optim._builtin import BuiltinOptimizer, descent_gradient, step_count
+from typing import Any
+
+from glasstorch import _C
+from glasstorch._C import Tensor
+from glasstorch.optim._builtin import (
+    ElementwiseOptimizer,
+    State,
+    average_into,
+    check_not_negative,
+    descent_gradient,
+    zero_state,
+)
 from glasstorch.optim.optimizer import Group, ParamsT
 
 __all__ = ["RMSprop"]
 
 
-class RMSprop(BuiltinOptimizer):
+class RMSprop(ElementwiseOptimizer):
     """Steps against the gradient, over the root of its running mean square or its variance."""
 
     def __init__(
@@ -26,6 +36,7 @@ class RMSprop(BuiltinOptimizer):
         maximize: bool = False,
         differentiable: bool = False,
     ) -> None:
+        check_not_negative(eps=eps, alpha=alpha)
         defaults = {
             "lr": lr,
             "momentum": momentum,
@@ -40,23 +51,38 @@ class RMSprop(BuiltinOptimizer):
         }
         super().__init__(params, defaults)
 
-    def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
-        rate, alpha, momentum = float(group["lr"]), group["alpha"], group["momentum"]
-        names = ["square_avg"] + ["momentum_buffer"] * (momentum > 0)
-        names += ["grad_avg"] * bool(group["centered"])
-        for parameter, grad in zip(params, grads, strict=True):
-            state = self.state[parameter]
-            if not state:
-                state.update(step=step_count(), **{name: zeros_like(parameter) for name in names})
-            state["step"].add_(1)
-            slope = descent_gradient(group, parameter, grad)
-            square = state["square_avg"].mul_(alpha).addcmul_(slope, slope, value=1 - alpha)
-            if group["centered"]:
-                mean = state["grad_avg"].lerp_(slope, 1 - alpha)
-                square = square.addcmul(mean, mean, value=-1)
-            spread = square.sqrt().add_(group["eps"])
-            if momentum > 0:
-                velocity = state["momentum_buffer"].mul_(momentum).addcdiv_(slope, spread)
-                parameter.add_(velocity, alpha=-rate)
-            else:
-                parameter.addcdiv_(slope, spread, value=-rate)
+    def _new_state(self, group: Group, parameter: Tensor) -> State:
+        names = ["momentum_buffer"] * bool(group["momentum"] > 0) + ["grad_avg"] * bool(
+            group["centered"]
+        )
+        return zero_state(parameter, "square_avg", *names)
+
+    @staticmethod
+    def _fused_step(
+        group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
+    ) -> None:
+        _C._rmsprop_step(
+            params,
+            grads,
+            [state["square_avg"] for state in states],
+            [state["grad_avg"] for state in states] if group["centered"] else [],
+            [state["momentum_buffer"] for state in states] if group["momentum"] > 0 else [],
+            [state["step"] for state in states],
+            float(group["lr"]),
+            float(group["alpha"]),
+            float(group["eps"]),
+            float(group["momentum"]),
+            float(group["weight_decay"]),
+            bool(group["maximize"]),
+        )
+
+    @staticmethod
+    def _plain_step(group: Group, weight: Tensor, grad: Tensor, state: State) -> Any:
+        slope = descent_gradient(group, weight, grad)
+        square = average_into(state, "square_avg", slope * slope, group["alpha"])
+        if group["centered"]:
+            square = square - average_into(state, "grad_avg", slope, group["alpha"]).square()
+        move = slope / (square.sqrt() + group["eps"])
+        if group["momentum"] > 0:
+            move = state["momentum_buffer"] = group["momentum"] * state["momentum_buffer"] + move
+        return weight - group["lr"] * move

@@ -1,33 +1,22 @@
-"""Stochastic gradient descent. Its arithmetic is in src/cpu/vectorized/optimizer.cpp."""
+"""Stochastic gradient descent."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from glasstorch import _C
 from glasstorch._C import Tensor
-from glasstorch.optim._builtin import BuiltinOptimizer
+from glasstorch.optim._builtin import (
+    ElementwiseOptimizer,
+    State,
+    descent_gradient,
+)
 from glasstorch.optim.optimizer import Group, ParamsT
 
 __all__ = ["SGD"]
 
 
-def _step(
-    group: Group, params: list[Tensor], grads: list[Tensor], buffers: list[Tensor], is_first: bool
-) -> None:
-    _C._sgd_step(
-        params,
-        grads,
-        buffers,
-        float(group["lr"]),
-        float(group["momentum"]),
-        float(group["dampening"]),
-        float(group["weight_decay"]),
-        bool(group["nesterov"]),
-        bool(group["maximize"]),
-        is_first,
-    )
-
-
-class SGD(BuiltinOptimizer):
+class SGD(ElementwiseOptimizer):
     """Steps against the gradient or, with `momentum`, against a decaying sum of gradients."""
 
     def __init__(
@@ -61,17 +50,53 @@ class SGD(BuiltinOptimizer):
 
     def _update(self, group: Group, params: list[Tensor], grads: list[Tensor]) -> None:
         if group["momentum"] == 0:
-            _step(group, params, grads, [], False)
+            self._apply(group, params, grads, [{}] * len(params))
             return
-        state = self.state
-        buffers = [state[parameter].get("momentum_buffer") for parameter in params]
-        for buffer in buffers:
-            if buffer is None:
-                break
+        states = [self.state[parameter] for parameter in params]
+        for state in states:
+            if state.get("momentum_buffer") is None:
+                self._start_momentum(group, params, grads, states)
+                return
+        self._apply(group, params, grads, states)
+
+    @classmethod
+    def _start_momentum(
+        cls, group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
+    ) -> None:
+        """A step in which some of the buffers are yet to take their first value."""
+        for parameter, grad, state in zip(params, grads, states, strict=True):
+            is_first = state.get("momentum_buffer") is None
+            started = {"momentum_buffer": _C.empty_like(grad)} if is_first else state
+            cls._apply(group | {"is_first_step": is_first}, [parameter], [grad], [started])
+            state.update(started)
+
+    @staticmethod
+    def _fused_step(
+        group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
+    ) -> None:
+        _C._sgd_step(
+            params,
+            grads,
+            [state["momentum_buffer"] for state in states] if group["momentum"] else [],
+            float(group["lr"]),
+            float(group["momentum"]),
+            float(group["dampening"]),
+            float(group["weight_decay"]),
+            bool(group["nesterov"]),
+            bool(group["maximize"]),
+            group.get("is_first_step", False),
+        )
+
+    @staticmethod
+    def _plain_step(group: Group, weight: Tensor, grad: Tensor, state: State) -> Any:
+        slope = descent_gradient(group, weight, grad)
+        momentum = group["momentum"]
+        if momentum == 0:
+            return weight - group["lr"] * slope
+        if group.get("is_first_step"):
+            velocity = slope.detach()  # as in PyTorch, no gradient flows through the first value
         else:
-            _step(group, params, grads, buffers, False)
-            return
-        for parameter, grad, buffer in zip(params, grads, buffers, strict=True):
-            started = _C.empty_like(grad) if buffer is None else buffer
-            _step(group, [parameter], [grad], [started], buffer is None)
-            state[parameter]["momentum_buffer"] = started
+            velocity = momentum * state["momentum_buffer"] + (1 - group["dampening"]) * slope
+        state["momentum_buffer"] = velocity
+        move = slope + momentum * velocity if group["nesterov"] else velocity
+        return weight - group["lr"] * move

@@ -14,24 +14,57 @@ Vec<T> constant(double value) {
   return splat(static_cast<T>(value));
 }
 
+// A function from weights and their gradients to the slopes to descend.
+template <class T>
+auto slope_for(const Descent& descent) {
+  const Vec<T> sign = constant<T>(descent.maximize ? -1 : 1);
+  const Vec<T> weight_decay = constant<T>(descent.weight_decay);
+  const bool decays = descent.weight_decay != 0;
+  return [=](Vec<T> weight, Vec<T> gradient) {
+    return decays ? simd::fma(weight, weight_decay, sign * gradient) : sign * gradient;
+  };
+}
+
+// A function that takes a value into a running average.
+template <class T>
+auto average_with(double old_share, double new_share) {
+  const Vec<T> old_shares = constant<T>(old_share);
+  const Vec<T> new_shares = constant<T>(new_share);
+  return [=](Vec<T> average, Vec<T> value) {
+    return simd::fma(value, new_shares, old_shares * average);
+  };
+}
+
+// The same for the value's square, which is scaled first because it could overflow.
+template <class T>
+auto average_square_with(double old_share, double new_share) {
+  const Vec<T> old_shares = constant<T>(old_share);
+  const Vec<T> new_shares = constant<T>(new_share);
+  return [=](Vec<T> average, Vec<T> value) {
+    return simd::fma(new_shares * value, value, old_shares * average);
+  };
+}
+
+template <Vector V>
+V max_or_nan(V a, V b) {
+  return a != a ? a : max(a, b);
+}
+
 }  // namespace
 
 template <Isa isa, class T>
 void OptimizerLoops<isa, T>::sgd(const SgdSettings& settings, T* parameter, const T* gradient,
                                  T* buffer, int64_t count) {
-  const Vec<T> sign = constant<T>(settings.maximize ? -1 : 1);
-  const Vec<T> weight_decay = constant<T>(settings.weight_decay);
+  const auto slope_at = slope_for<T>(settings.descent);
   const Vec<T> momentum = constant<T>(settings.momentum);
   const Vec<T> undamped = constant<T>(1 - settings.dampening);
   const Vec<T> step = constant<T>(-settings.learning_rate);
-  const bool decays = settings.weight_decay != 0;
   const bool nesterov = settings.nesterov;
   const bool is_first_step = settings.is_first_step;
   for (int64_t i = 0; i < count; i += lanes<T>) {
     const int64_t left = count - i;
     const Vec<T> weight = load(parameter + i, left);
-    Vec<T> direction = sign * load(gradient + i, left);
-    if (decays) direction = simd::fma(weight, weight_decay, direction);
+    Vec<T> direction = slope_at(weight, load(gradient + i, left));
     if (buffer != nullptr) {
       const Vec<T> velocity =
           is_first_step ? direction
@@ -44,38 +77,148 @@ void OptimizerLoops<isa, T>::sgd(const SgdSettings& settings, T* parameter, cons
 }
 
 template <Isa isa, class T>
-void OptimizerLoops<isa, T>::adam(const AdamSettings& settings, BiasCorrection correction,
+void OptimizerLoops<isa, T>::adam(const AdamSettings& settings, const AdamRates& rates,
                                   T* parameter, const T* gradient, T* average, T* average_square,
                                   T* largest_square, int64_t count) {
-  const bool decoupled = settings.decoupled_weight_decay;
-  const bool decays_gradient = !decoupled && settings.weight_decay != 0;
-  const Vec<T> sign = constant<T>(settings.maximize ? -1 : 1);
-  const Vec<T> weight_decay = constant<T>(settings.weight_decay);
-  const Vec<T> shrink =
-      constant<T>(decoupled ? 1 - settings.learning_rate * settings.weight_decay : 1);
-  const Vec<T> beta1 = constant<T>(settings.beta1);
-  const Vec<T> beta2 = constant<T>(settings.beta2);
-  const Vec<T> share1 = constant<T>(1 - settings.beta1);
-  const Vec<T> share2 = constant<T>(1 - settings.beta2);
-  const Vec<T> epsilon = constant<T>(settings.epsilon);
-  const Vec<T> step = constant<T>(-settings.learning_rate / correction.first);
-  const Vec<T> unbias = constant<T>(1 / __builtin_sqrt(correction.second));
+  const auto slope_at = slope_for<T>(settings.descent);
+  const auto averaged = average_with<T>(settings.beta1, 1 - settings.beta1);
+  const auto squared = average_square_with<T>(settings.beta2, 1 - settings.beta2);
+  const Vec<T> shrink = constant<T>(settings.shrink);
+  const Vec<T> of_mean = constant<T>(rates.of_mean);
+  const Vec<T> of_slope = constant<T>(rates.of_slope);
+  const Vec<T> of_root = constant<T>(rates.of_root);
+  const Vec<T> epsilon = constant<T>(rates.epsilon);
+  const bool looks_ahead = rates.of_slope != 0;
+  const bool is_adaptive = rates.of_root != 0;
   for (int64_t i = 0; i < count; i += lanes<T>) {
     const int64_t left = count - i;
     const Vec<T> weight = load(parameter + i, left);
-    Vec<T> slope = sign * load(gradient + i, left);
-    if (decays_gradient) slope = simd::fma(weight, weight_decay, slope);
-    const Vec<T> mean = simd::fma(slope, share1, beta1 * load(average + i, left));
-    Vec<T> square = simd::fma(share2 * slope, slope, beta2 * load(average_square + i, left));
+    const Vec<T> slope = slope_at(weight, load(gradient + i, left));
+    const Vec<T> mean = averaged(load(average + i, left), slope);
+    Vec<T> square = squared(load(average_square + i, left), slope);
     store(average + i, mean, left);
     store(average_square + i, square, left);
     if (largest_square != nullptr) {
-      const Vec<T> largest = load(largest_square + i, left);
-      square = largest != largest ? largest : max(largest, square);  // NaN in either stays
+      square = max_or_nan(load(largest_square + i, left), square);
       store(largest_square + i, square, left);
     }
-    const Vec<T> spread = simd::fma(simd::sqrt(square), unbias, epsilon);
-    store(parameter + i, weight * shrink + step * mean / spread, left);
+    const Vec<T> move = looks_ahead ? simd::fma(slope, of_slope, of_mean * mean) : of_mean * mean;
+    const Vec<T> spread = is_adaptive ? simd::fma(simd::sqrt(square), of_root, epsilon) : epsilon;
+    store(parameter + i, weight * shrink - move / spread, left);
+  }
+}
+
+template <Isa isa, class T>
+void OptimizerLoops<isa, T>::adamax(const AdamaxSettings& settings, T* parameter, const T* gradient,
+                                    T* average, T* peak, int64_t count) {
+  const auto slope_at = slope_for<T>(settings.descent);
+  const auto averaged = average_with<T>(settings.beta1, 1 - settings.beta1);
+  const Vec<T> beta2 = constant<T>(settings.beta2);
+  const Vec<T> epsilon = constant<T>(settings.epsilon);
+  const Vec<T> rate = constant<T>(settings.learning_rate);
+  for (int64_t i = 0; i < count; i += lanes<T>) {
+    const int64_t left = count - i;
+    const Vec<T> weight = load(parameter + i, left);
+    const Vec<T> slope = slope_at(weight, load(gradient + i, left));
+    const Vec<T> mean = averaged(load(average + i, left), slope);
+    const Vec<T> spread = max_or_nan(beta2 * load(peak + i, left), max(slope, -slope) + epsilon);
+    store(average + i, mean, left);
+    store(peak + i, spread, left);
+    store(parameter + i, weight - rate * mean / spread, left);
+  }
+}
+
+template <Isa isa, class T>
+void OptimizerLoops<isa, T>::adadelta(const AdadeltaSettings& settings, T* parameter,
+                                      const T* gradient, T* average_square, T* average_move,
+                                      int64_t count) {
+  const auto slope_at = slope_for<T>(settings.descent);
+  const auto squared = average_square_with<T>(settings.rho, 1 - settings.rho);
+  const Vec<T> epsilon = constant<T>(settings.epsilon);
+  const Vec<T> step = constant<T>(-settings.learning_rate);
+  for (int64_t i = 0; i < count; i += lanes<T>) {
+    const int64_t left = count - i;
+    const Vec<T> weight = load(parameter + i, left);
+    const Vec<T> slope = slope_at(weight, load(gradient + i, left));
+    const Vec<T> square = squared(load(average_square + i, left), slope);
+    const Vec<T> moves = load(average_move + i, left);
+    const Vec<T> move = simd::sqrt(moves + epsilon) / simd::sqrt(square + epsilon) * slope;
+    store(average_square + i, square, left);
+    store(average_move + i, squared(moves, move), left);
+    store(parameter + i, simd::fma(move, step, weight), left);
+  }
+}
+
+template <Isa isa, class T>
+void OptimizerLoops<isa, T>::rmsprop(const RmspropSettings& settings, T* parameter,
+                                     const T* gradient, T* average_square, T* average, T* buffer,
+                                     int64_t count) {
+  const auto slope_at = slope_for<T>(settings.descent);
+  const auto averaged = average_with<T>(settings.old_share, settings.new_share);
+  const auto squared = average_square_with<T>(settings.old_share, settings.new_share);
+  const Vec<T> epsilon = constant<T>(settings.epsilon);
+  const Vec<T> momentum = constant<T>(settings.momentum);
+  const Vec<T> step = constant<T>(-settings.learning_rate);
+  for (int64_t i = 0; i < count; i += lanes<T>) {
+    const int64_t left = count - i;
+    const Vec<T> weight = load(parameter + i, left);
+    const Vec<T> slope = slope_at(weight, load(gradient + i, left));
+    Vec<T> square = squared(load(average_square + i, left), slope);
+    store(average_square + i, square, left);
+    if (average != nullptr) {
+      const Vec<T> mean = averaged(load(average + i, left), slope);
+      store(average + i, mean, left);
+      square = simd::fma(-mean, mean, square);
+    }
+    Vec<T> move = slope / (simd::sqrt(square) + epsilon);
+    if (buffer != nullptr) {
+      move = simd::fma(load(buffer + i, left), momentum, move);
+      store(buffer + i, move, left);
+    }
+    store(parameter + i, simd::fma(move, step, weight), left);
+  }
+}
+
+template <Isa isa, class T>
+void OptimizerLoops<isa, T>::rprop(const RpropSettings& settings, T* parameter, const T* gradient,
+                                   T* previous, T* step_size, int64_t count) {
+  const auto slope_at = slope_for<T>(settings.descent);
+  const Vec<T> shrink = constant<T>(settings.shrink);
+  const Vec<T> grow = constant<T>(settings.grow);
+  const Vec<T> least = constant<T>(settings.least_size);
+  const Vec<T> largest = constant<T>(settings.largest_size);
+  const Vec<T> zero{};
+  for (int64_t i = 0; i < count; i += lanes<T>) {
+    const int64_t left = count - i;
+    const Vec<T> weight = load(parameter + i, left);
+    const Vec<T> slope = slope_at(weight, load(gradient + i, left));
+    const Vec<T> agreement = slope * load(previous + i, left);
+    Vec<T> size = load(step_size + i, left);
+    size = agreement > 0 ? size * grow : agreement < 0 ? size * shrink : size;
+    size = min(largest, max(least, size));
+    const Vec<T> followed = agreement < 0 ? zero : slope;
+    store(step_size + i, size, left);
+    store(previous + i, followed, left);
+    store(parameter + i, weight - (followed > 0 ? size : followed < 0 ? -size : zero), left);
+  }
+}
+
+template <Isa isa, class T>
+void OptimizerLoops<isa, T>::asgd(const AsgdSettings& settings, T* parameter, const T* gradient,
+                                  T* average, int64_t count) {
+  const auto slope_at = slope_for<T>(settings.descent);
+  const Vec<T> shrink = constant<T>(settings.shrink);
+  const Vec<T> step = constant<T>(-settings.learning_rate);
+  const Vec<T> share = constant<T>(settings.new_share);
+  const bool is_averaging = settings.new_share != 1;
+  for (int64_t i = 0; i < count; i += lanes<T>) {
+    const int64_t left = count - i;
+    const Vec<T> weight = load(parameter + i, left);
+    const Vec<T> slope = slope_at(weight, load(gradient + i, left));
+    const Vec<T> moved = simd::fma(slope, step, weight * shrink);
+    const Vec<T> mean = load(average + i, left);
+    store(parameter + i, moved, left);
+    store(average + i, is_averaging ? simd::fma(moved - mean, share, mean) : moved, left);
   }
 }
 

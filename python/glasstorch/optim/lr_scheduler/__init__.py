@@ -18,6 +18,7 @@ from glasstorch.optim.lr_scheduler.factors import (
     StepLR,
 )
 from glasstorch.optim.lr_scheduler.plateau import ReduceLROnPlateau
+from glasstorch.optim.lr_scheduler.triangular import CyclicLR
 from glasstorch.optim.optimizer import Optimizer
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "ConstantLR",
     "CosineAnnealingLR",
     "CosineAnnealingWarmRestarts",
+    "CyclicLR",
     "ExponentialLR",
     "LRScheduler",
     "LambdaLR",

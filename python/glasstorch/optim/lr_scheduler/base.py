@@ -48,6 +48,21 @@ def per_group(name: str, value: Any, optimizer: Optimizer) -> list[Any]:
     return list(value)
 
 
+def momentum_is_beta(optimizer: Optimizer) -> bool:
+    """Whether the momentum that a schedule cycles is the first of "betas"."""
+    if "momentum" not in optimizer.defaults and "betas" not in optimizer.defaults:
+        raise ValueError(f"cycle_momentum needs momentum, which {type(optimizer).__name__} lacks")
+    return "betas" in optimizer.defaults
+
+
+def set_momentum(group: Group, momentum: Rate, is_beta: bool) -> None:
+    """Change a group's momentum."""
+    if is_beta:
+        group["betas"] = (momentum, *group["betas"][1:])
+    else:
+        group["momentum"] = momentum
+
+
 class LRScheduler:
     """Sets the learning rates at each `step`. A subclass defines `get_lr`.
 
@@ -89,6 +104,12 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Move to the next epoch. Call it after the optimizer's own step."""
+        if self._step_count == 1 and not getattr(self.optimizer, "_opt_called", False):
+            message = (
+                "Detected call of `lr_scheduler.step()` before `optimizer.step()`, which skips the "
+                "schedule's first rate; call them in the opposite order"
+            )
+            warnings.warn(message, stacklevel=2)
         self._step_count += 1
         if epoch is not None:
             warnings.warn("scheduler.step() needs no epoch, which is deprecated", stacklevel=2)

@@ -8,9 +8,10 @@ from itertools import pairwise
 from glasstorch.optim.lr_scheduler.base import (
     LRScheduler,
     Rate,
-    checked,
     current_rates,
+    momentum_is_beta,
     per_group,
+    set_momentum,
 )
 from glasstorch.optim.optimizer import Optimizer
 
@@ -114,7 +115,6 @@ class OneCycleLR(LRScheduler):
         three_phase: bool = False,
         last_epoch: int = -1,
     ) -> None:
-        defaults = checked(optimizer).defaults
         counts = [epochs, steps_per_epoch] if total_steps is None else [total_steps]
         if not all(isinstance(count, int) and count > 0 for count in counts):
             raise ValueError(
@@ -125,8 +125,6 @@ class OneCycleLR(LRScheduler):
             raise ValueError(f"pct_start must be a float between 0 and 1, not {pct_start!r}")
         if anneal_strategy not in ("cos", "linear"):
             raise ValueError(f"anneal_strategy must be 'cos' or 'linear', not {anneal_strategy!r}")
-        if cycle_momentum and "momentum" not in defaults and "betas" not in defaults:
-            raise ValueError(f"cycle_momentum needs momentum, which {type(optimizer)} lacks")
         settings = zip(
             optimizer.param_groups,
             per_group("max_lr", max_lr, optimizer),
@@ -140,7 +138,7 @@ class OneCycleLR(LRScheduler):
         self._anneal_func_type = anneal_strategy
         self.cycle_momentum = cycle_momentum
         if cycle_momentum:
-            self.use_beta1 = "betas" in defaults
+            self.use_beta1 = momentum_is_beta(optimizer)
         for group, peak, most, least in settings if last_epoch == -1 else ():
             first = peak / div_factor
             group.update(initial_lr=first, max_lr=peak, min_lr=first / final_div_factor)
@@ -182,8 +180,5 @@ class OneCycleLR(LRScheduler):
             return last + (first - last) * share
 
         for group in self.optimizer.param_groups if self.cycle_momentum else ():
-            if self.use_beta1:
-                group["betas"] = (blend(group, "momentum"), *group["betas"][1:])
-            else:
-                group["momentum"] = blend(group, "momentum")
+            set_momentum(group, blend(group, "momentum"), self.use_beta1)
         return [blend(group, "lr") for group in self.optimizer.param_groups]
