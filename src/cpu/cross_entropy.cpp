@@ -1,6 +1,8 @@
 // Kernels of the losses over classes. A sample is one line of the input along the classes.
 #include "generated/cross_entropy.h"
 
+#include <algorithm>
+
 #include "core/allocator.h"
 #include "cpu/copy.h"
 #include "cpu/lines.h"
@@ -39,16 +41,41 @@ class Targets {
     return lines.start_of(sample) + classes_[sample] * lines.inner;
   }
 
-  // Writes the loss, given the log-probability of each sample's class.
+  // Calls `body(piece, sample, offset_of(sample))` on the pool, for each sample that counts.
+  template <class Body>
+  void for_each_sample(const Body& body) const {
+    parallel_tasks(piece_count(), [&](int64_t piece) {
+      const int64_t first = piece * piece_length;
+      const int64_t end = std::min(first + piece_length, lines.count());
+      // Stepping from line to line spares two divisions for each sample.
+      int64_t start = lines.start_of(first);
+      int64_t column = first % lines.inner;
+      for (int64_t sample = first; sample < end; ++sample, ++start) {
+        if (!is_ignored(sample)) body(piece, sample, start + classes_[sample] * lines.inner);
+        if (++column < lines.inner) continue;
+        column = 0;
+        start += (lines.length - 1) * lines.inner;
+      }
+    });
+  }
+
+  // Writes the loss, given `log_probability(sample, offset)` of each sample's class.
   template <class LogProbability>
   void write_loss(const Tensor& loss, LogProbability log_probability) const {
+    // A cache line each, since threads write neighbouring ones.
+    struct alignas(memory_alignment) Sum {
+      double value = 0;
+    };
     T* losses = loss.data<T>();
-    double total = 0;
-    for (int64_t sample = 0; sample < lines.count(); ++sample) {
-      const T value = is_ignored(sample) ? 0 : -log_probability(sample) * weight_of(sample);
+    std::fill_n(losses, loss.numel(), T{0});
+    std::vector<Sum> sums(piece_count());
+    for_each_sample([&](int64_t piece, int64_t sample, int64_t offset) {
+      const T value = -log_probability(sample, offset) * weight_of(sample);
       if (reduction_ == Reduction::None) losses[sample] = value;
-      total += value;
-    }
+      sums[piece].value += value;
+    });
+    double total = 0;
+    for (const Sum& sum : sums) total += sum.value;
     if (reduction_ != Reduction::None) *losses = static_cast<T>(total / divisor_);
   }
 
@@ -62,6 +89,9 @@ class Targets {
   const Lines lines;
 
  private:
+  static constexpr int64_t piece_length = 4096;
+
+  int64_t piece_count() const { return divide_up(lines.count(), piece_length); }
   T weight_of(int64_t sample) const { return weights_ != nullptr ? weights_[classes_[sample]] : 1; }
 
   Tensor target_;
@@ -81,7 +111,7 @@ void nll_loss(const Tensor& result, const Tensor& input, const Tensor& target, c
   visit_float(input.dtype(), [&]<class T>() {
     const Targets<T> targets(input.sizes(), target, weight, reduction, ignore_index);
     const T* log = logs.data<T>();
-    targets.write_loss(result, [&](int64_t sample) { return log[targets.offset_of(sample)]; });
+    targets.write_loss(result, [&](int64_t /*sample*/, int64_t offset) { return log[offset]; });
   });
 }
 
@@ -94,10 +124,9 @@ void nll_loss_backward(const Tensor& result, const Tensor& grad_output, IntList 
     const Targets<T> targets(sizes, target, weight, reduction, ignore_index);
     const T* grad = grads.data<T>();
     T* slopes = result.data<T>();
-    for (int64_t sample = 0; sample < targets.lines.count(); ++sample) {
-      if (targets.is_ignored(sample)) continue;
-      slopes[targets.offset_of(sample)] = -targets.share_of(sample, grad);
-    }
+    targets.for_each_sample([&](int64_t /*piece*/, int64_t sample, int64_t offset) {
+      slopes[offset] = -targets.share_of(sample, grad);
+    });
   });
 }
 
@@ -122,7 +151,7 @@ void softmax_nll_loss(const Tensor& loss, const Tensor& probabilities, const Ten
         logs[row] = score[targets.offset_of(row)] - peak - static_cast<T>(__builtin_log(total));
       }
     });
-    targets.write_loss(loss, [&](int64_t row) { return logs[row]; });
+    targets.write_loss(loss, [&](int64_t row, int64_t /*offset*/) { return logs[row]; });
   });
 }
 

@@ -38,6 +38,7 @@ CASES = [
         for case in [
             Case(full, T(7, 5), classes(7), dtypes=FLOATS),
             Case(full, scores(2, 5, 3, 4), classes(2, 3, 4)),
+            Case(full, T(3, 5, 3001), classes(3, 3001), ignore_index=1, reduction="sum"),
             Case(full, T(40, 1100), classes(40, high=1100)),
             Case(full, T(7, 5), classes(7, dtype="uint8"), reduction="none"),
             Case(full, T(7, 5), classes(7, low=-100, high=-99)),

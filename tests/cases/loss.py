@@ -1,5 +1,7 @@
 """Losses that compare element by element."""
 
+import math
+
 from oracle import FLOATS, Case, T
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -41,6 +43,9 @@ CASES = [
         for case in [
             *(loss(name, T(3, 7), T(3, 7), reduction=each, order=2) for each in REDUCTIONS),
             loss(name, T(3, 7), T(3, 7), dtypes=FLOATS),
+            loss(name, T(211, 173), T(211, 173)),
+            loss(name, T(values=[1, math.inf]), T(2), order=0),
+            loss(name, T(values=[1, math.nan]), T(2), order=0),
             loss(name, T(3, 1), T(3)),
             loss(name, T(3, 1), T(3), reduction="none"),
             loss(name, T(0, 3), T(0, 3)),
