@@ -61,7 +61,7 @@ class Training:
         total = 0
         for parameter, goal in zip(self.params, self.goals, strict=True):
             offset = parameter.detach() - goal
-            steepness, height = 1 + 9 * goal.abs(), (1 + offset.abs() ** 2).sqrt()
+            steepness, height = 0.1 + 5 * goal.abs() ** 2, (1 + offset.abs() ** 2).sqrt()
             parameter.grad = steepness * (offset + offset / height)
             total = total + (steepness * (height**2 / 2 + height)).sum()
         return total

@@ -62,6 +62,12 @@ def refuse_complex(optimizer: Optimizer, params: list[Tensor]) -> None:
         raise RuntimeError(f"{type(optimizer).__name__} does not support complex parameters")
 
 
+def refuse_scaling(grad_scale: Tensor | None, found_inf: Tensor | None) -> None:
+    """For the functional forms, which in PyTorch can unscale gradients as they step."""
+    if grad_scale is not None or found_inf is not None:
+        raise NotImplementedError("a step takes no grad_scale or found_inf; unscale before it")
+
+
 def as_real(value: Any) -> Any:
     """A complex tensor as a view of its parts. Anything else stays as it is."""
     return _C.view_as_real(value) if isinstance(value, Tensor) and value.is_complex() else value

@@ -14,11 +14,12 @@ from glasstorch.optim._builtin import (
     checked_betas,
     decayed,
     descent_gradient,
+    refuse_scaling,
     zero_state,
 )
 from glasstorch.optim.optimizer import Group, ParamsT
 
-__all__ = ["Adam"]
+__all__ = ["Adam", "adam"]
 
 
 class Adam(ElementwiseOptimizer):
@@ -95,3 +96,45 @@ class Adam(ElementwiseOptimizer):
             square = state["max_exp_avg_sq"] = _C.maximum(state["max_exp_avg_sq"], square)
         spread = (square / (1 - beta2 ** state["step"])).sqrt() + group["eps"]
         return decayed(group, weight) - group["lr"] / (1 - beta1 ** state["step"]) * mean / spread
+
+
+def adam(
+    params: list[Tensor],
+    grads: list[Tensor],
+    exp_avgs: list[Tensor],
+    exp_avg_sqs: list[Tensor],
+    max_exp_avg_sqs: list[Tensor],
+    state_steps: list[Tensor],
+    foreach: bool | None = None,
+    capturable: bool = False,
+    differentiable: bool = False,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    has_complex: bool = False,
+    decoupled_weight_decay: bool = False,
+    *,
+    amsgrad: bool,
+    beta1: float | Tensor,
+    beta2: float | Tensor,
+    lr: float | Tensor,
+    weight_decay: float,
+    eps: float,
+    maximize: bool,
+) -> None:
+    """One step of Adam, for an optimizer that keeps the state itself."""
+    refuse_scaling(grad_scale, found_inf)
+    lists = {"step": state_steps, "exp_avg": exp_avgs, "exp_avg_sq": exp_avg_sqs}
+    lists |= {"max_exp_avg_sq": max_exp_avg_sqs} if amsgrad else {}
+    states = [dict(zip(lists, kept, strict=True)) for kept in zip(*lists.values(), strict=True)]
+    group = {
+        "lr": lr,
+        "betas": (beta1, beta2),
+        "eps": eps,
+        "weight_decay": weight_decay,
+        "amsgrad": amsgrad,
+        "maximize": maximize,
+        "differentiable": differentiable,
+        "decoupled_weight_decay": decoupled_weight_decay,
+    }
+    Adam._apply(group, params, grads, states)

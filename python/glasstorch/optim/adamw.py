@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from glasstorch._C import Tensor
-from glasstorch.optim.adam import Adam
+from glasstorch.optim.adam import Adam, adam
 from glasstorch.optim.optimizer import ParamsT
 
-__all__ = ["AdamW"]
+__all__ = ["AdamW", "adamw"]
 
 
 class AdamW(Adam):
@@ -48,3 +48,8 @@ class AdamW(Adam):
         super().__setstate__(state)
         for group in self.param_groups:  # the checkpoint may be a plain Adam's
             group["decoupled_weight_decay"] = True
+
+
+def adamw(*args: Any, **options: Any) -> None:
+    """One step of AdamW, with the arguments of `adam`."""
+    adam(*args, **options, decoupled_weight_decay=True)

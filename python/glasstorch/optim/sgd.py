@@ -13,7 +13,7 @@ from glasstorch.optim._builtin import (
 )
 from glasstorch.optim.optimizer import Group, ParamsT
 
-__all__ = ["SGD"]
+__all__ = ["SGD", "sgd"]
 
 
 class SGD(ElementwiseOptimizer):
