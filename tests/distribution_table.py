@@ -45,7 +45,7 @@ DISTRIBUTIONS = UNIVARIATE + MULTIVARIATE + COMBINED
 
 
 class Maker:
-    """Evaluates expressions. Their random parameters are alike in both libraries, and are leaves."""
+    """Evaluates expressions. Their random parameters are leaves, alike in both libraries."""
 
     def __init__(self, torch, dtype="float64"):
         self.torch, self.dtype = torch, getattr(torch, dtype)

@@ -58,14 +58,14 @@ def test_every_pair(p, q):
 @for_each_word(
     "expression",
     """
-    Bernoulli(const(0,0,0.3,0.3,1,1)),Bernoulli(const(0,1,0,1,1,0.5)) LogNormal(real(2),1),LogNormal(pos(),2)
+    Bernoulli(const(0,0,0.3,0.3,1,1)),Bernoulli(const(0,1,0,1,1,0.5))
+    LogNormal(real(2),1),LogNormal(pos(),2)
     Categorical(const(0,1,1)),Categorical(const([1,1,0],[0,1,2])) Chi2(pos(2)),Gamma(pos(),pos())
     Categorical(logits=const(-inf,0,1)),Categorical(logits=const(-inf,1,0))
     Binomial(const(4,3),0.2),Binomial(const(3),0.4) Binomial(2,0.2),Binomial(3,0.2)
     Uniform(unit()/2,0.9),Beta(pos(2),pos()) Uniform(1+unit(),3),Pareto(unit(2),pos())
     Uniform(unit(),3),Gamma(pos(2),pos()) Beta(pos(2),pos()),Uniform(-unit(),1)
     Normal(0,1),Cauchy(0,1) Normal(0,1),Poisson(1) LogNormal(0,1),Weibull(1,1)
-    Wishart(const(4),cov(2).detach()),Wishart(const(6),cov(2).detach())
     Independent(Normal(real(2,2),1),1),Independent(Normal(real(2,2),1),2)
     MultivariateNormal(real(2),cov(2)),MultivariateNormal(real(3),cov(3))
     """,
@@ -76,8 +76,11 @@ def test_edges_and_errors(expression):
 
 @for_each_word(
     "expression",
-    """ContinuousBernoulli(const(0.3)),Uniform(const(0),1) Uniform(const(0),1),ContinuousBernoulli(const(0.8))
-    ContinuousBernoulli(const(0.4995)),ContinuousBernoulli(const(0.52))""",
+    """
+    ContinuousBernoulli(const(0.3)),Uniform(const(0),1)
+    Uniform(const(0),1),ContinuousBernoulli(const(0.8))
+    ContinuousBernoulli(const(0.4995)),ContinuousBernoulli(const(0.52))
+    """,
 )
 def test_supports_that_coincide_against_an_integral(expression):
     make = Maker(glasstorch)
@@ -89,6 +92,15 @@ def test_supports_that_coincide_against_an_integral(expression):
 
     exact = integrate.quad(integrand, 0, 1)[0]
     assert glasstorch.distributions.kl_divergence(p, q).item() == pytest.approx(exact, abs=1e-12)
+
+
+def test_the_rule_of_exponential_families():
+    expression = "kl_divergence(Wishart(3+df,cov(2)),Wishart(const(6),cov(2)))"
+    # PyTorch's sums part of a batch of Wisharts together, and has no gradient in p's parameters.
+    theirs = torch.cat([Maker(torch)(expression, df=df) for df in Maker(torch).pos(2)])
+    df = Maker(glasstorch).pos(2)
+    assert_close(Maker(glasstorch)(expression, df=df), theirs, 1e-9)
+    assert glasstorch.autograd.gradcheck(lambda df: Maker(glasstorch)(expression, df=df), [df])
 
 
 @same_as_pytorch

@@ -28,11 +28,11 @@ FACTS = """
     t.codomain.check(t(x)) type(t.inv.domain).__name__ t.with_cache(1)(x)
 """
 CONSTRAINTS = """
-    boolean one_hot nonnegative_integer positive_integer real real_vector positive nonnegative simplex
-    unit_interval lower_triangular lower_cholesky corr_cholesky square symmetric positive_definite
-    positive_semidefinite integer_interval(0,1) greater_than(const(0,1)) greater_than_eq(1)
-    less_than(1) interval(-1,const(0.5,2)) half_open_interval(0,1) multinomial(1) dependent
-    independent(constraints.simplex,1) cat([constraints.positive,constraints.real],-1)
+    boolean one_hot nonnegative_integer positive_integer real real_vector positive nonnegative
+    simplex unit_interval lower_triangular lower_cholesky corr_cholesky square symmetric
+    positive_definite positive_semidefinite integer_interval(0,1) greater_than(const(0,1))
+    greater_than_eq(1) less_than(1) interval(-1,const(0.5,2)) half_open_interval(0,1) multinomial(1)
+    dependent independent(constraints.simplex,1) cat([constraints.positive,constraints.real],-1)
     stack([constraints.unit_interval,constraints.positive],-2) dependent(event_dim=1)
     MixtureSameFamilyConstraint(constraints.greater_than(const(0,0.7)))
 """
@@ -58,12 +58,19 @@ def test_transform(transform):
 
 @for_each_word("constraint", CONSTRAINTS)
 def test_constraint(constraint):
-    facts = "repr(t) t.is_discrete t.event_dim constraints.is_dependent(t) t.check(x)"
-    facts += " t.check(x[0]) t.check(x[3]) t.check(x[:2])"
+    facts = "repr(t) t.is_discrete t.event_dim constraints.is_dependent(t) t.check(x[:2])"
+    facts += "".join(f" t.check(x[{index}])" for index in range(5))
     matrices = "[[1,0],[0,1]],[[2,3],[3,2]],[[1,0],[.6,.8]],[[.5,.5],[0,1]],[[-1,nan],[inf,2]]"
     compare(f"constraints.{constraint}", facts, f"const({matrices})")
     facts = "biject_to(t)(x) transform_to(t)(x) repr(biject_to(t)) t.check(transform_to(t)(x))"
     compare(f"constraints.{constraint}", facts, "real(3,2,2)")
+
+
+@for_each_word("constraint", "positive_definite positive_semidefinite")
+def test_an_asymmetric_matrix_does_not_hide_an_indefinite_one(constraint):
+    matrices = "const([[1,0],[0,1]],[[2,3],[3,2]],[[1,0],[1,1]])"
+    verdicts = Maker(glasstorch)(f"constraints.{constraint}.check({matrices})")
+    assert verdicts.tolist() == [True, False, False]
 
 
 def test_errors():
@@ -71,8 +78,8 @@ def test_errors():
         ExpTransform(2) ReshapeTransform((2,),(3,)) ReshapeTransform((2,),(2,)).forward_shape((3,))
         CorrCholeskyTransform().forward_shape((4,)) CorrCholeskyTransform().inverse_shape((4,3))
         SoftmaxTransform().forward_shape(()) IndependentTransform(t,2)(x) CatTransform([t,t])(x)
-        StackTransform([t])(x) CatTransform([t],0,[1,2]) Transform()(x) constraints.real_vector.check(x[0])
-        biject_to.register(int,print)
+        StackTransform([t])(x) CatTransform([t],0,[1,2]) Transform()(x)
+        constraints.real_vector.check(x[0]) biject_to.register(int,print)
     """
     compare("ExpTransform()", facts, "real(3)")
 

@@ -18,12 +18,13 @@ from glasstorch import distributions
 
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4}
 FACTS = """
-    d.mean d.variance d.stddev d.mode d.entropy() d.perplexity() d.log_prob(x) d.log_prob(x[0])
-    d.cdf(x) d.icdf(unit(2,*d.batch_shape)) d.enumerate_support() d.enumerate_support(expand=False)
+    d.mean d.variance d.stddev d.mode d.entropy() d.perplexity().log() d.log_prob(x)
+    d.log_prob(x[0]) d.cdf(x) d.icdf(unit(2,*d.batch_shape)) d.enumerate_support()
+    d.enumerate_support(expand=False)
 """
 # Where PyTorch's value is not the mathematical one. It has a test of its own.
 WRONG_IN_PYTORCH = {"Kumaraswamy": ["d.mode"]}
-# PyTorch takes a factorial in float32 for the one, and polynomials for the other's Bessel functions.
+# PyTorch takes a factorial in float32 for one, and polynomials for the other's Bessel functions.
 ROUGH_IN_PYTORCH = {"Multinomial": 1e-6, "VonMises": 1e-5}
 
 
@@ -88,6 +89,8 @@ def test_description_and_expansion(expression):
     assert_close(d.expand((1, *d.batch_shape)).log_prob(x)[0], d.log_prob(x), 1e-12)
 
 
+# PyTorch's LKJ draws miss their own density above size 2.
+# Its Wishart draws equal ours only without retries, as in test_gradients_of_draws.
 OWN_DRAWS = ("LKJCholesky", "Wishart")
 
 
@@ -180,38 +183,43 @@ def test_modes_that_pytorch_gets_wrong(expression):
     Bernoulli(const(0,0.5,1)).mode Bernoulli(const(0,1)).log_prob(const(0,1)[:,None])
     Beta(const(0.5,1,0.5,2),const(0.3,1,2,1)).mode Dirichlet(const(0.5,0.3,0.7)).mode
     Categorical(logits=const(0,-inf,1)).entropy() Categorical(const(0,1,3)).log_prob(const(0,2))
-    Multinomial(3,logits=const(0,-inf,1)).log_prob(const(1,0,2)) Poisson(const(0)).log_prob(const(0,1))
-    Binomial(const(0,4),const(0,1)).log_prob(const(0,4)) Geometric(const(1)).log_prob(const(0,1))
-    NegativeBinomial(const(0),0.5).log_prob(const(0,1)) Gamma(const(1,2),1).log_prob(const(0))
-    StudentT(const(0.5,1,1.5,2,3)).variance StudentT(const(1,1.5)).mean Gamma(1.,2.).log_prob(3.)
+    Multinomial(3,logits=const(0,-inf,1)).log_prob(const(1,0,2))
+    Poisson(const(0)).log_prob(const(0,1)) Binomial(const(0,4),const(0,1)).log_prob(const(0,4))
+    Geometric(const(1)).log_prob(const(0,1)) NegativeBinomial(const(0),0.5).log_prob(const(0,1))
+    Gamma(const(1,2),1).log_prob(const(0)) StudentT(const(0.5,1,1.5,2,3)).variance
+    StudentT(const(1,1.5)).mean Gamma(1.,2.).log_prob(3.)
     FisherSnedecor(const(1,3,5),const(2,4,5)).variance Pareto(1,const(0.5,1,2,3)).variance
     InverseGamma(const(0.5,1,2,3),1).variance Uniform(const(0),2).log_prob(const(0,2))
     GeneralizedPareto(0,2,const(-0.5,0,0.5,1)).log_prob(const(1)) Uniform(0,1).sample([2]).shape
     GeneralizedPareto(0,2,const(-0.5,0,0.5,1)).log_survival_function(const(1))
     GeneralizedPareto(0,2,const(-0.5,0,0.5)).log_cdf(const(1)) Normal(0,1).icdf(const(0,1))
     HalfNormal(const(1),validate_args=False).log_prob(const(-1,1)) Laplace(const(0),1).cdf(const(0))
-    Normal(0,1,validate_args=False).log_prob(1.) Normal(0,1).sample((0,2)) Normal(const(),1).entropy()
-    ContinuousBernoulli(const(0.5)).log_prob(const(0,1)) ContinuousBernoulli(const(0.5)).variance
-    Uniform(0,1,validate_args=False).cdf(const(-1,2)) Normal(torch.tensor(1),2).scale
-    Binomial(torch.tensor([2,3]),const(0.5)).mean Categorical(const(1,1)).param_shape
-    MultivariateNormal(const(0,0),cov(2)).sample((0,)) Bernoulli(const(0.3)).entropy()
-    repr(Normal(0,1)) repr(Normal(const(1,2),1)) repr(Binomial(3,0.5)) repr(Uniform(0,1).support)
-    repr(Independent(Cauchy(const(1,2),1),1)) repr(Categorical(logits=const(1,2))) repr(Pareto(1,2))
+    Normal(0,1,validate_args=False).log_prob(1.) Normal(0,1).sample((0,2))
+    Normal(const(),1).entropy() ContinuousBernoulli(const(0.5)).log_prob(const(0,1))
+    ContinuousBernoulli(const(0.5)).variance Uniform(0,1,validate_args=False).cdf(const(-1,2))
+    Normal(torch.tensor(1),2).scale Binomial(torch.tensor([2,3]),const(0.5)).mean
+    Categorical(const(1,1)).param_shape MultivariateNormal(const(0,0),cov(2)).sample((0,))
+    Bernoulli(const(0.3)).entropy() repr(Normal(0,1)) repr(Normal(const(1,2),1))
+    repr(Binomial(3,0.5)) repr(Uniform(0,1).support) repr(Independent(Cauchy(const(1,2),1),1))
+    repr(Categorical(logits=const(1,2))) repr(Pareto(1,2))
     ExponentialFamily.entropy(Normal(real(3),pos(3))).detach() ExponentialFamily.entropy(Gamma(2,3))
     ExponentialFamily.entropy(Wishart(const(4,5),cov(3))).detach()
+    MultivariateNormal(torch.zeros(2),torch.eye(2)).log_prob(const(1,2))
 
-    Normal(0,-1) Normal(nan,1) Normal('a',1) Normal(const(1,2),const(1,2,3)) Uniform(1,1) Bernoulli()
-    Bernoulli(0.5,0.5) Bernoulli(2.) Categorical(const(1)[0]) Categorical(const(-1,2)) Geometric(0.)
-    Categorical(logits=const(nan,1)) Binomial(2.5,0.5) Multinomial(const(2),const(1,1)) Chi2(-1)
-    LKJCholesky(1) Dirichlet(const(1)[0]) Beta(0,1) LogNormal(0,0) RelaxedBernoulli(pos(),2.)
-    Normal(0,1).log_prob(1.) Normal(const(1,2),1).log_prob(const(1,2,3)) Poisson(1).log_prob(const(.5))
+    Normal(0,-1) Normal(nan,1) Normal('a',1) Normal(const(1,2),const(1,2,3)) Uniform(1,1)
+    Bernoulli() Bernoulli(0.5,0.5) Bernoulli(2.) Categorical(const(1)[0]) Categorical(const(-1,2))
+    Geometric(0.) Categorical(logits=const(nan,1)) Binomial(2.5,0.5)
+    Multinomial(const(2),const(1,1)) Chi2(-1) LKJCholesky(1) Dirichlet(const(1)[0]) Beta(0,1)
+    LogNormal(0,0) RelaxedBernoulli(pos(),2.) Normal(0,1).log_prob(1.)
+    Normal(const(1,2),1).log_prob(const(1,2,3)) Poisson(1).log_prob(const(.5))
     Exponential(1).cdf(const(-1)) Dirichlet(const(1,2)).log_prob(const(1)) Poisson(1).entropy()
     Categorical(const(1,1)).log_prob(const(2)) OneHotCategorical(const(1,1)).log_prob(const(1,1))
     MultivariateNormal(const(0,0)) MultivariateNormal(const(0,0),-cov(2)) Wishart(const(0.5),cov(2))
     MultivariateNormal(const(0,0),scale_tril=cov(2)) MultivariateNormal(const(0,0),const(1,1))
     Wishart(3.) LowRankMultivariateNormal(real(3),real(2,1),pos(3)) Independent(Normal(0,1),1)
     LowRankMultivariateNormal(real(2,3),real(4,3,1),pos(3)) Normal(const(1,2),1).expand((3,))
-    MixtureSameFamily(Normal(0,1),Normal(0,1)) TransformedDistribution(Normal(0,1),(ExpTransform(),))
+    MixtureSameFamily(Normal(0,1),Normal(0,1))
+    TransformedDistribution(Normal(0,1),(ExpTransform(),))
     MixtureSameFamily(Categorical(pos(2)),Normal(real(3),1)) Bernoulli(0.5).rsample()
     TransformedDistribution(Normal(0,1),StickBreakingTransform()) Gamma(1,1).icdf(const(0.5))
     Binomial(const(2,3),0.5).enumerate_support() Distribution.set_default_validate_args('no')
@@ -329,4 +337,4 @@ def test_utils(torch):
     for diag in (-2, -1, 0, 1):
         packed = utils.tril_matrix_to_vec(x, diag)
         yield packed, utils.vec_to_tril_matrix(packed, diag)
-    yield attempt(utils.vec_to_tril_matrix, x), attempt(utils.tril_matrix_to_vec, x, 4)
+    yield attempt(utils.vec_to_tril_matrix, x[..., :2], -1), attempt(utils.tril_matrix_to_vec, x, 4)

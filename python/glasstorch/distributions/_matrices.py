@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 import glasstorch
-from glasstorch import Tensor
+from glasstorch import Tensor, linalg
 from glasstorch.distributions import constraints
 from glasstorch.distributions._parametric import Parametric, validated
 from glasstorch.distributions.utils import lazy_property
@@ -20,10 +20,8 @@ def solve_lower(factor: Tensor, columns: Tensor) -> Tensor:
     """inverse(factor) @ columns. Batch dimensions that `factor` lacks become further columns."""
     extra = max(columns.dim() - factor.dim(), 0)
     front, back = tuple(range(extra)), tuple(range(-extra, 0))
-    moved = columns.movedim(front, back)
-    solved: Tensor = glasstorch.linalg.solve_triangular(
-        factor, moved.flatten(-extra - 1), upper=False
-    )
+    moved = columns.to(factor.dtype).movedim(front, back)
+    solved: Tensor = linalg.solve_triangular(factor, moved.flatten(-extra - 1), upper=False)
     return solved.unflatten(-1, moved.shape[-extra - 1 :]).movedim(back, front)
 
 
@@ -45,7 +43,7 @@ def log_det_of_factor(factor: Tensor) -> Tensor:
 def _precision_to_scale_tril(P: Tensor) -> Tensor:
     """The Cholesky factor of inverse(P), without forming that inverse."""
     # Factoring P in reverse order gives P = U Uᵀ with U upper, so the answer is inverse(Uᵀ).
-    upper = glasstorch.linalg.cholesky(P.flip(-2, -1)).flip(-2, -1)
+    upper = linalg.cholesky(P.flip(-2, -1)).flip(-2, -1)
     return solve_lower(upper.mT, identity_like(P))
 
 
@@ -86,7 +84,7 @@ def factor_of(form: str, matrix: Tensor) -> Tensor:
     """The Cholesky factor of a covariance that is given in one of the `FORMS`."""
     if form == "precision_matrix":
         return _precision_to_scale_tril(matrix)
-    return matrix if form == "scale_tril" else glasstorch.linalg.cholesky(matrix)
+    return matrix if form == "scale_tril" else linalg.cholesky(matrix)
 
 
 class Gaussian(Covariant):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
 import glasstorch
-from glasstorch import Tensor
+from glasstorch import Tensor, linalg
 
 __all__ = [
     "Constraint", "MixtureSameFamilyConstraint", "boolean", "cat", "corr_cholesky", "dependent",
@@ -231,17 +231,18 @@ class _Symmetric(_Square):
 class _PositiveSemidefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         holds = super().check(value)
-        if not holds.all():
+        if value.shape[-2] != value.shape[-1]:
             return holds
-        return (glasstorch.linalg.eigvalsh(value.detach()) >= 0).all(-1)
+        sound = value.detach().masked_fill(~holds[..., None, None], 0)
+        return holds & (linalg.eigvalsh(sound) >= 0).all(-1)
 
 
 class _PositiveDefinite(_Symmetric):
     def check(self, value: Tensor) -> Tensor:
         holds = super().check(value)
-        if not holds.any():
+        if value.shape[-2] != value.shape[-1]:
             return holds
-        failures: Tensor = glasstorch.linalg.cholesky_ex(value.detach())[1]
+        failures: Tensor = linalg.cholesky_ex(value.detach())[1]
         return holds & (failures == 0)
 
 

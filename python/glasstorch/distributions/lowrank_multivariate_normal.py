@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import glasstorch
-from glasstorch import Tensor
+from glasstorch import Tensor, linalg
 from glasstorch.distributions import constraints
 from glasstorch.distributions._matrices import (
     Gaussian,
@@ -47,9 +46,7 @@ class LowRankMultivariateNormal(Gaussian):
         # A batch often shares these, so they are used as given.
         self._factor, self._diagonal = cov_factor, cov_diag
         self._scaled = cov_factor.mT / cov_diag.unsqueeze(-2)
-        self._small_tril = glasstorch.linalg.cholesky(
-            self._scaled @ cov_factor + identity_like(cov_factor)
-        )
+        self._small_tril = linalg.cholesky(self._scaled @ cov_factor + identity_like(cov_factor))
 
     @property
     def variance(self) -> Tensor:
@@ -64,9 +61,7 @@ class LowRankMultivariateNormal(Gaussian):
         # In units of the diagonal no eigenvalue is below 1, so the factoring is safe.
         units = self._diagonal.sqrt().unsqueeze(-1)
         factor = self._factor / units
-        return self._batched(
-            units * glasstorch.linalg.cholesky(factor @ factor.mT + identity_like(factor.mT))
-        )
+        return self._batched(units * linalg.cholesky(factor @ factor.mT + identity_like(factor.mT)))
 
     @lazy_property
     def precision_matrix(self) -> Tensor:

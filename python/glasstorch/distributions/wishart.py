@@ -7,7 +7,7 @@ import warnings
 from typing import Any
 
 import glasstorch
-from glasstorch import Tensor
+from glasstorch import Tensor, linalg
 from glasstorch._C import _standard_gamma
 from glasstorch.distributions import constraints
 from glasstorch.distributions._matrices import FORMS, Covariant, factor_of, log_det_of_factor
@@ -103,7 +103,7 @@ class Wishart(Covariant, ExponentialFamily):
         power = (self.df - self.event_shape[-1] - 1) / 2
         trace = (self.precision_matrix * value).sum((-2, -1))
         log_area = self._log_area(self.df, 2 * log_det_of_factor(self._unbroadcasted_scale_tril))
-        return power * glasstorch.linalg.slogdet(value)[1] - trace / 2 - log_area
+        return power * linalg.slogdet(value)[1] - trace / 2 - log_area
 
     def entropy(self) -> Tensor:
         size, log_det = self.event_shape[-1], 2 * log_det_of_factor(self._unbroadcasted_scale_tril)
@@ -117,6 +117,4 @@ class Wishart(Covariant, ExponentialFamily):
 
     def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
         slope, power = natural_params
-        return self._log_area(
-            2 * power + self.event_shape[-1] + 1, -glasstorch.linalg.slogdet(-2 * slope)[1]
-        )
+        return self._log_area(2 * power + self.event_shape[-1] + 1, -linalg.slogdet(-2 * slope)[1])

@@ -227,7 +227,7 @@ def kaiming_normal_(
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
     """Draw orthonormal rows or columns, whichever are fewer. Later dimensions count as one."""
-    import numpy
+    from glasstorch import linalg
 
     if tensor.dim() < 2:
         raise ValueError(f"orthogonal_: expected 2 or more dimensions, got {list(tensor.shape)}")
@@ -235,15 +235,15 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
         return tensor
     rows = tensor.shape[0]
     draw = tensor.new_empty((rows, tensor.numel() // rows)).normal_(generator=generator)
-    matrix = draw.double().numpy()
-    is_wide = rows < matrix.shape[1]
-    basis, triangle = numpy.linalg.qr(matrix.T if is_wide else matrix)
+    is_wide = rows < draw.shape[1]
+    tall = (draw.mT if is_wide else draw).to(
+        glasstorch.promote_types(draw.dtype, glasstorch.float32)
+    )
+    basis, triangle = linalg.qr(tall)
     # QR is unique only up to signs. Fixing them makes every orthogonal matrix equally likely.
-    basis *= gain * numpy.sign(triangle.diagonal())
+    basis = basis * (gain * triangle.diagonal().sgn())
     with no_grad():
-        return tensor.copy_(
-            glasstorch.from_numpy(basis.T if is_wide else basis).reshape(tensor.shape)
-        )
+        return tensor.copy_((basis.mT if is_wide else basis).reshape(tensor.shape))
 
 
 def sparse_(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import glasstorch
-from glasstorch import Size, Tensor
+from glasstorch import Size, Tensor, linalg
 from glasstorch.distributions import constraints
 from glasstorch.distributions.constraints import Constraint
 from glasstorch.distributions.transforms.base import Transform
@@ -192,4 +192,4 @@ class PositiveDefiniteTransform(Transform):
         return factor @ factor.mT
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return LowerCholeskyTransform().inv(glasstorch.linalg.cholesky(y))
+        return LowerCholeskyTransform().inv(linalg.cholesky(y))
