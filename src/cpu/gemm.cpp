@@ -20,10 +20,13 @@ constexpr int64_t few = 12;
 constexpr int64_t shortest_dot = 32;
 // Up to this many multiplications are done before a tile could be set up.
 constexpr int64_t tiny = 64;
+// A single row's product with a larger b needs that b prefetched, and its sums cut into blocks.
+constexpr int64_t longest_one_row = 512;
+constexpr int64_t widest_vector = 16;
 // What it costs to fetch an element of an operand, in multiplications.
 constexpr double fetch_cost = 12;
 
-enum class Method : unsigned char { Plain, Tiles, TilesOfFewRows, Dots };
+enum class Method : unsigned char { Plain, Tiles, TilesOfFewRows, Dots, OneDot, OneRow };
 
 // (a b)ᵀ = bᵀ aᵀ
 template <class T>
@@ -59,6 +62,13 @@ bool is_better_transposed(const Gemm<T>& product) {
 
 template <class T>
 Method choose_method(const Gemm<T>& product) {
+  const bool is_dot = product.rows == 1 && product.columns == 1 && product.a.column_stride == 1 &&
+                      product.b.row_stride == 1;
+  if (is_dot) return Method::OneDot;
+  if (product.rows == 1 && product.b.column_stride == 1 && product.b.row_stride >= widest_vector &&
+      product.columns <= longest_one_row && product.depth <= longest_one_row) {
+    return Method::OneRow;
+  }
   if (product.depth <= tiny / product.rows / product.columns) return Method::Plain;
   if (product.rows > few) return Method::Tiles;
   // For a row or two, even short dot products cost less than transposing b.
@@ -84,17 +94,29 @@ void finish(const Gemm<T>& product, Matrix<const T> sums) {
   });
 }
 
+// The batch is the inner loop, since it is the only one that may be long.
 template <class T>
 void multiply_plainly(const Gemm<T>& product) {
-  for (int64_t batch = 0; batch < product.batches; ++batch) {
-    const Gemm<T> single = product.batch(batch);
-    T sums[tiny];
-    for_each_element(single.rows, single.columns, [&](int64_t i, int64_t j) {
-      T sum = 0;
-      for (int64_t k = 0; k < single.depth; ++k) sum += single.a(i, k) * single.b(k, j);
-      sums[i * single.columns + j] = single.alpha * sum;
+  constexpr int64_t chunk = 32;
+  for (int64_t first = 0; first < product.batches; first += chunk) {
+    const Gemm<T> part = product.batch(first, std::min(chunk, product.batches - first));
+    for_each_element(part.rows, part.columns, [&](int64_t i, int64_t j) {
+      const Matrix<const T> a = part.a.from(i, 0);
+      const Matrix<const T> b = part.b.from(0, j);
+      const Matrix<const T> addend = part.addend.from(i, j);
+      T* c = &part.c(i, j);
+      for (int64_t n = 0; n < part.batches; ++n) {
+        const T* row = a.data + n * a.batch_stride;
+        const T* column = b.data + n * b.batch_stride;
+        T sum = 0;
+        for (int64_t k = 0; k < part.depth; ++k) {
+          sum += row[k * a.column_stride] * column[k * b.row_stride];
+        }
+        c[n * part.c.batch_stride] =
+            part.alpha * sum +
+            (addend.data != nullptr ? part.beta * addend.data[n * addend.batch_stride] : 0);
+      }
     });
-    finish<T>(single, {sums, single.columns});
   }
 }
 
@@ -102,6 +124,8 @@ template <class T>
 void run_kernel(const Gemm<T>& product, Method method) {
   with_isa([&]<Isa isa>() {
     if (method == Method::Dots) return GemmKernels<isa, T>::by_dots(product);
+    if (method == Method::OneDot) return GemmKernels<isa, T>::by_one_dot(product);
+    if (method == Method::OneRow) return GemmKernels<isa, T>::by_one_row(product);
     GemmKernels<isa, T>::by_tiles(product, method == Method::TilesOfFewRows);
   });
 }

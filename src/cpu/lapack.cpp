@@ -13,6 +13,7 @@
 #include "core/parallel.h"
 #include "core/spin_lock.h"
 #include "cpu/copy.h"
+#include "cpu/lapack_small.h"
 #include "ops/linalg.h"
 
 namespace glass::cpu {
@@ -88,42 +89,44 @@ IntList batch_of(const Argument& data) {
   return data.tensor.sizes().first(data.tensor.dim() - data.rank);
 }
 
-// One thread's calls of a routine, which share their working memory.
+// One thread's calls of a routine, which share their argument list and working memory.
 class Caller {
  public:
   Caller(void* routine, Span<Argument> arguments, IntList batch)
       : routine_(routine), arguments_(arguments), batch_(batch), memory_(arguments.size()) {
+    const void** slot = slots_;
     bool has_question = false;
     for (int64_t i = 0; i < arguments.size(); ++i) {
-      if (arguments[i].kind < Kind::Scratch) continue;
-      const bool is_known = arguments[i].kind == Kind::Scratch;
-      allocate(i, is_known ? arguments[i].count : 1);
-      Scalar(0).store(memory_[i].bytes(), arguments[i].dtype);
+      const Argument& argument = arguments[i];
+      slot_of_[i] = slot;
+      if (argument.kind == Kind::Letter) *slot++ = &argument.letter;
+      if (argument.kind >= Kind::Data) ++slot;
+      if (argument.kind == Kind::Count || argument.rank == 2) *slot++ = &argument.count;
+      if (argument.kind == Kind::Workspace) *slot++ = &lengths_[i];
+      if (argument.kind < Kind::Scratch) continue;
+      allocate(i, argument.count);
+      Scalar(0).store(memory_[i].bytes(), argument.dtype);
       lengths_[i] = -1;  // asks the routine for the length, and for no other work
-      has_question = has_question || !is_known;
+      has_question = has_question || argument.kind != Kind::Scratch;
     }
+    *slot = &info_;
     if (has_question) allocate_as_reported();
   }
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
 
   int32_t call(int64_t index) {
-    const void* slots[most_arguments] = {};
-    const void** slot = slots;
     for (int64_t i = 0; i < arguments_.size(); ++i) {
       const Argument& argument = arguments_[i];
-      if (argument.kind == Kind::Letter) *slot++ = &argument.letter;
-      if (argument.kind == Kind::Data) *slot++ = item_of(argument, index);
-      if (argument.kind == Kind::Count || argument.rank == 2) *slot++ = &argument.count;
-      if (argument.kind >= Kind::Scratch) *slot++ = memory_[i].bytes();
-      if (argument.kind == Kind::Workspace) *slot++ = &lengths_[i];
+      if (argument.kind == Kind::Data) *slot_of_[i] = item_of(argument, index);
       if (argument.kind == Kind::Scratch) {
         std::memset(memory_[i].bytes(), 0, argument.count * element_size(argument.dtype));
       }
     }
-    int32_t info = 0;
-    *slot = &info;
-    invoke(slots, std::make_index_sequence<most_arguments>());
-    check(info >= 0, ErrorKind::LinAlg, "LAPACK refused its argument number {}", -info);
-    return info;
+    info_ = 0;
+    invoke(std::make_index_sequence<most_arguments>());
+    check(info_ >= 0, ErrorKind::LinAlg, "LAPACK refused its argument number {}", -info_);
+    return info_;
   }
 
  private:
@@ -131,13 +134,14 @@ class Caller {
 
   // Every parameter is a pointer, and a C function does not see the ones beyond its own.
   template <size_t... Index>
-  void invoke(const void** slots, std::index_sequence<Index...> /*indices*/) const {
-    reinterpret_cast<void (*)(decltype(+slots[Index])...)>(routine_)(slots[Index]...);
+  void invoke(std::index_sequence<Index...> /*indices*/) const {
+    reinterpret_cast<void (*)(decltype(+slots_[Index])...)>(routine_)(slots_[Index]...);
   }
 
   void allocate(int64_t position, int64_t length) {
     lengths_[position] = lapack_count(std::max<int64_t>(length, 1));
     memory_[position] = Tensor::empty({int64_t{lengths_[position]}}, arguments_[position].dtype);
+    *slot_of_[position] = memory_[position].bytes();
   }
 
   void allocate_as_reported() {
@@ -155,8 +159,9 @@ class Caller {
     for (int64_t back = 1; back <= sizes.size(); ++back) {
       const int64_t dim = sizes.size() - back;
       const int64_t length = batch_[batch_.size() - back];
-      if (sizes[dim] != 1) offset += index % length * data.tensor.strides()[dim];
-      index /= length;
+      const int64_t outer = index < length ? 0 : index / length;  // mostly spares the division
+      if (sizes[dim] != 1) offset += (index - outer * length) * data.tensor.strides()[dim];
+      index = outer;
     }
     return data.tensor.bytes() + offset * data.tensor.element_size();
   }
@@ -165,13 +170,17 @@ class Caller {
   Span<Argument> arguments_;
   IntList batch_;
   Tensors memory_;
+  const void* slots_[most_arguments] = {};
+  const void** slot_of_[most_arguments] = {};
   int32_t lengths_[most_arguments] = {};
+  int32_t info_ = 0;
 };
 
 Tensor run(const char* library, std::string_view name, Span<Argument> arguments, Tensor info) {
   Dims batch;
   Tensor first;
   int64_t largest = 0;
+  int64_t longest_side = 0;
   bool is_empty = false;
   for (const Argument& argument : arguments) {
     if (argument.kind != Kind::Data) continue;
@@ -179,6 +188,7 @@ Tensor run(const char* library, std::string_view name, Span<Argument> arguments,
     if (argument.rank < 2) continue;
     if (!first.defined()) first = argument.tensor;
     is_empty = is_empty || argument.tensor.numel() == 0;
+    longest_side = std::max({longest_side, argument.tensor.size(-2), argument.tensor.size(-1)});
     largest = std::max(largest, element_count(argument.tensor.sizes().last(2)));
   }
   if (!info.defined()) info = Tensor::empty(batch, DType::Int32);
@@ -187,19 +197,26 @@ Tensor run(const char* library, std::string_view name, Span<Argument> arguments,
     return info;
   }
 
-  const char letter = "sdcz"[static_cast<int>(first.dtype()) - static_cast<int>(DType::Float32)];
-  void* routine = find_routine(library, letter + std::string(name));
   const int64_t count = info.numel();
   const int64_t work = lapack_count(largest) * std::min(first.size(-2), first.size(-1));
+  const auto call_each = [&](void* routine, int64_t grain) {
+    parallel_for(count, grain, [&](int64_t begin, int64_t end) {
+      Caller caller(routine, arguments, batch);
+      for (int64_t i = begin; i < end; ++i) info.data<int32_t>()[i] = caller.call(i);
+    });
+    return info;
+  };
+  if (longest_side <= longest_small_side) {
+    void* routine = find_small_routine(name, first.dtype());
+    if (routine != nullptr) return call_each(routine, grain_for(work + 128));
+  }
+
+  const char letter = "sdcz"[static_cast<int>(first.dtype()) - static_cast<int>(DType::Float32)];
+  void* routine = find_routine(library, letter + std::string(name));
   // Either our threads share the batch, or OpenBLAS's share each matrix.
   const bool splits_matrices = work >= work_worth_blas_threads && count < thread_count();
   const BlasThreads threads(routine, splits_matrices ? thread_count() : 1);
-  parallel_for(count, splits_matrices ? count : grain_for(work + 512),
-               [&](int64_t begin, int64_t end) {
-                 Caller caller(routine, arguments, batch);
-                 for (int64_t i = begin; i < end; ++i) info.data<int32_t>()[i] = caller.call(i);
-               });
-  return info;
+  return call_each(routine, splits_matrices ? count : grain_for(work + 512));
 }
 
 Argument data_of(const Tensor& tensor, int64_t rank) {

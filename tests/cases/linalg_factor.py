@@ -6,6 +6,10 @@ CASES = [
     *matrix_cases("cholesky(positive(a)); cholesky_ex(positive(a), upper=True)", SQUARE),
     *matrix_cases("det(strong(a)); slogdet(strong(a)); a.det(); strong(a).slogdet()", SQUARE),
     *matrix_cases("det(a); slogdet(a); cholesky_ex(a); lu_factor_ex(a)", (2, 0, 0), order=0),
+    # Beyond twelve rows, real matrices go to LAPACK too.
+    *matrix_cases(
+        "lu_factor(strong(a)); cholesky(positive(a)); slogdet(strong(a))", (13, 13), order=0
+    ),
     # A singular matrix, beside a regular one, has cofactors and so a gradient.
     *matrix_cases(
         "det(a * torch.arange(6.0).view(2, 3, 1).clamp(max=1))", SQUARE, order=1, meta=False

@@ -12,13 +12,12 @@ CASES = [
         """
         cross(a, b); a.cross(b, 1); torch.cross(a, b); vecdot(a, b, dim=1); diagonal(a, offset=1)
         vecdot(a[0, 0], b[0, 0]); multi_dot([a[0, 0], a[1], b[0, :, :2], a[0, :2], b[0, 1]])
-        torch.chain_matmul(a[0], b[0]); matrix_power(a, 0)
+        torch.chain_matmul(a[0], b[0]); matrix_power(a, 0); vander(a[0], N=4)
         (a / 2).matrix_power(5); matrix_power(strong(a), -2)
         """,
         *PAIR,
         node=False,
     ),
-    Case("linalg.vander", T(2, 3), N=4, order=2),
     Case("linalg.cross", T(4, 3), T(4, 3), dtypes=NUMBERS, order=0),
     Case("matrix_exp", T(1, 1), dtypes=HALVES, order=0),
     *matrix_cases("matrix_exp(a[:0]); matrix_exp(a * torch.nan)", *PAIR, order=0),

@@ -17,6 +17,7 @@ CASES = [
         """,
         *SYSTEM,
     ),
+    *matrix_cases("solve(strong(a), b)", (13, 13), (2, 13, 2)),
     # These end in views here, and so have other nodes. A batch of vectors is contiguous.
     *matrix_cases(
         """

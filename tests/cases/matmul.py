@@ -134,6 +134,12 @@ CASES = [
         order=2,
     ),
     Case("addbmm", T(3), T(2, 5, 4), T(2, 4, 3), beta=2, alpha=3, terms=72, order=2),
+    # One row for each matrix, against one column, and against every width of whole and cut vectors.
+    *(
+        Case("baddbmm", T(width), T(3, 1, depth), T(3, depth, width), beta=2, alpha=3, terms=512)
+        for depth, width in [(3, 1), (150, 1), (1, 16), *((5, n) for n in range(17, 140, 11))]
+    ),
+    Case("bmm", T(70, 2, 3), T(70, 3, 2), terms=3),
     # It is a product and a copy here.
     Case("Tensor.addbmm_", T(5, 3), T(2, 5, 4), T(2, 4, 3), beta=2, terms=8, node=False, order=2),
     Case("Tensor.addbmm_", T(1), T(2, 5, 4), T(2, 4, 3), terms=8, order=0),

@@ -19,6 +19,13 @@ struct GemmKernels {
   // Both operands must be adjacent along the depth.
   static void by_dots(const Gemm<T>& product);
 
+  // For one row of a and one column of b, both adjacent along the depth.
+  static void by_one_dot(const Gemm<T>& product);
+
+  // For one row of a. The columns of b, c and the addend must be adjacent, and the rows of b at
+  // least a vector apart.
+  static void by_one_row(const Gemm<T>& product);
+
   // For a caller that does its own blocking and uses one b many times. `pack_panels` needs room for
   // `panels_size` elements; what it returns is the b of a single product, which may use fewer of
   // its rows and columns. The columns of c and of the addend must be adjacent.
