@@ -110,6 +110,23 @@ def test_a_handler_written_for_pytorch_catches_the_error(call):
         eval(f"torch.{call}", {"torch": glasstorch})
 
 
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("ones(1).to(torch.float8_e4m3fn)", "float8_e4m3fn"),
+        ("ones(1).view(torch.float4_e2m1fn_x2)", "float4"),
+        ("zeros(1, dtype=torch.complex32)", "complex32"),
+        ("empty(1, dtype=torch.qint8)", "quantized"),
+        ("zeros(1, layout=torch.sparse_coo)", "strided"),
+        ("ones(1).type(torch.sparse.FloatTensor)", "sparse"),
+        ("ones(1).type(torch.cuda.FloatTensor)", "CUDA"),
+    ],
+)
+def test_a_dtype_or_layout_that_no_tensor_has_is_refused(call, words):
+    with pytest.raises(NotImplementedError, match=words):
+        eval(f"torch.{call}", {"torch": glasstorch})
+
+
 def test_the_tables_are_not_read_until_they_are_needed():
     output = run_alone("""
         import sys

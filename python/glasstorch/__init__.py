@@ -38,9 +38,11 @@ from glasstorch._tensor import Tensor
 from glasstorch import autograd, return_types
 from glasstorch._checks import *
 from glasstorch._creation import *
+from glasstorch._foreach import *
 from glasstorch._functions import *
 from glasstorch._histograms import *
 from glasstorch._indexing import *
+from glasstorch._internals import *
 from glasstorch._legacy import *
 from glasstorch._limits import finfo, iinfo
 from glasstorch._linalg import *
@@ -67,7 +69,10 @@ if TYPE_CHECKING:
     from glasstorch import (
         backends,
         cuda,
+        distributions,
         fft,
+        jit,
+        linalg,
         nn,
         optim,
         overrides,

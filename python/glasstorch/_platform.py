@@ -4,7 +4,7 @@ import importlib
 from types import ModuleType
 from typing import Any, Self
 
-from glasstorch import _C, _types
+from glasstorch import _types
 from glasstorch._tensor import Tensor
 
 __all__ = [
@@ -77,11 +77,3 @@ def typename(obj: Any, /) -> str:
     if module.partition(".")[0] == "glasstorch":
         module = module.removeprefix("glass")
     return str(named.__qualname__) if module == "builtins" else f"{module}.{named.__qualname__}"
-
-
-def _ignore(*args: Any) -> None:
-    pass
-
-
-# Libraries reach into `_C` for these. No usage is logged, and no trace is ever in progress.
-vars(_C).update(_log_api_usage_once=_ignore, _get_tracing_state=_ignore, _TensorBase=_C.TensorBase)

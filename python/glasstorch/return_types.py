@@ -30,3 +30,10 @@ def named_results(op: str, names: Sequence[str], values: Iterable[Any]) -> Named
         members = {"__slots__": (), "__match_args__": tuple(names), **fields}
         _classes[op] = globals()[op] = type(op, (NamedResults,), members)
     return _classes[op](values)
+
+
+def __getattr__(name: str) -> type[NamedResults]:
+    """The commonest classes, for annotations that name one before its op has run."""
+    if name not in ("cummax", "cummin", "kthvalue", "max", "median", "min", "mode", "sort", "topk"):
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+    return type(named_results(name, ("values", "indices"), ()))

@@ -56,7 +56,8 @@ MISSING: dict[str, dict[str, str]] = {
             all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all
             all_to_all_single barrier batch_isend_irecv broadcast broadcast_object_list
             destroy_process_group gather gather_object get_backend get_default_backend_for_device
-            get_global_rank get_process_group_ranks get_rank get_world_size group(WORLD) init_device_mesh
+            get_global_rank get_process_group_ranks get_rank get_world_size
+            group(WORLD) init_device_mesh
             init_process_group irecv isend new_group recv reduce reduce_scatter
             reduce_scatter_tensor scatter scatter_object_list send""",
         "distributed._composable.fsdp": "CPUOffloadPolicy MixedPrecisionPolicy fully_shard",

@@ -10,9 +10,9 @@ from glasstorch.return_types import NamedResults
 
 __all__ = [
     "SUPPORTED_NODES", "Context", "GetAttrKey", "KeyEntry", "KeyPath", "MappingKey", "NodeDef",
-    "PyTree", "SequenceKey", "_deregister_pytree_node", "_dict_flatten", "_dict_unflatten",
-    "_register_pytree_node", "is_namedtuple_instance", "key_get", "keystr", "register_dataclass",
-    "register_pytree_node",
+    "PyTree", "SequenceKey", "_deregister_pytree_node", "_dict_flatten",
+    "_dict_flatten_with_keys", "_dict_unflatten", "_register_pytree_node", "is_namedtuple_instance",
+    "key_get", "keystr", "register_dataclass", "register_pytree_node",
 ]  # fmt: skip
 
 PyTree: TypeAlias = Any
@@ -162,6 +162,10 @@ def node_type(tree: PyTree) -> Any:
 
 def _dict_flatten(d: dict[Any, Any]) -> tuple[list[Any], Context]:
     return list(d.values()), list(d)
+
+
+def _dict_flatten_with_keys(d: dict[Any, Any]) -> tuple[list[tuple[KeyEntry, Any]], Context]:
+    return [(MappingKey(key), value) for key, value in d.items()], list(d)
 
 
 def _dict_unflatten(values: Iterable[Any], context: Context) -> dict[Any, Any]:

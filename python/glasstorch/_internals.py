@@ -1,0 +1,79 @@
+"""The private names of PyTorch's extension module that libraries reach for, added to `_C`."""
+
+import enum
+from typing import Any
+
+from glasstorch import _C
+from glasstorch._tensor import Tensor
+
+__all__ = [
+    "DisableTorchFunctionSubclass",
+    "DispatchKey",
+    "DispatchKeySet",
+    "_softmax_backward_data",
+]
+
+
+class DisableTorchFunctionSubclass:
+    """A context in which subclasses of Tensor do not take over ops."""
+
+    def __enter__(self) -> None:
+        self._before = _C._set_subclasses_enabled(False)
+
+    def __exit__(self, *exception: object) -> None:
+        _C._set_subclasses_enabled(self._before)
+
+
+class DispatchKey(enum.Enum):
+    """A layer of the dispatcher. Only those of autocast can be named."""
+
+    AutocastCPU, AutocastCUDA, AutocastXPU = range(3)
+
+
+class DispatchKeySet:
+    """A set of layers."""
+
+    def __init__(self, *keys: DispatchKey) -> None:
+        self._keys = frozenset(keys)
+
+    def __or__(self, other: "DispatchKeySet") -> "DispatchKeySet":
+        return DispatchKeySet(*self._keys, *other._keys)
+
+    def has(self, key: DispatchKey) -> bool:
+        """Whether the layer is in the set."""
+        return key in self._keys
+
+
+class _ExcludeDispatchKeyGuard:
+    """A context in which ops skip some layers."""
+
+    def __init__(self, keys: DispatchKeySet) -> None:
+        self._keys = keys
+
+    def __enter__(self) -> None:
+        enabled, dtype = self._before = _C._autocast_state()
+        _C._set_autocast_state(enabled and not self._keys.has(DispatchKey.AutocastCPU), dtype)
+
+    def __exit__(self, *exception: object) -> None:
+        _C._set_autocast_state(*self._before)
+
+
+def _softmax_backward_data(
+    grad_output: Tensor, output: Tensor, dim: int, input_dtype: Any
+) -> Tensor:
+    return _C._softmax_backward(grad_output, output, dim).to(input_dtype)
+
+
+def _ignore(*args: Any) -> None:
+    pass
+
+
+vars(_C).update(
+    DisableTorchFunctionSubclass=DisableTorchFunctionSubclass,
+    DispatchKey=DispatchKey,
+    DispatchKeySet=DispatchKeySet,
+    _ExcludeDispatchKeyGuard=_ExcludeDispatchKeyGuard,
+    _TensorBase=_C.TensorBase,
+    _get_tracing_state=_ignore,  # no trace is ever in progress
+    _log_api_usage_once=_ignore,  # and no usage is logged
+)
