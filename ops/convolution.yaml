@@ -5,6 +5,7 @@
   doc: A convolution, or its transpose, of a batch with one to three spatial dimensions.
   shape: convolution
   kernel: convolution
+  complex: convolution
   widen_half: true
   autocast: lower
   variants: [function]
@@ -36,59 +37,69 @@
 - op: conv1d(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] dilation=1, int groups=1) -> Tensor
   doc: Slides the weight's kernels over signals, batched or not, and sums over the channels of each group.
   composite: conv1d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv1d.padding(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1, str padding="valid", int[1] dilation=1, int groups=1) -> Tensor
   doc: The same, with `padding` either "valid" for none, or "same" to keep the input's size.
   composite: conv1d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv2d(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] dilation=1, int groups=1) -> Tensor
   doc: Slides the weight's kernels over images, batched or not, and sums over the channels of each group.
   composite: conv2d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv2d.padding(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, str padding="valid", int[2] dilation=1, int groups=1) -> Tensor
   doc: The same, with `padding` either "valid" for none, or "same" to keep the input's size.
   composite: conv2d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv3d(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] dilation=1, int groups=1) -> Tensor
   doc: Slides the weight's kernels over volumes, batched or not, and sums over the channels of each group.
   composite: conv3d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv3d.padding(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, str padding="valid", int[3] dilation=1, int groups=1) -> Tensor
   doc: The same, with `padding` either "valid" for none, or "same" to keep the input's size.
   composite: conv3d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv_transpose1d(Tensor input, Tensor weight, Tensor? bias=None, int[1] stride=1, int[1] padding=0, int[1] output_padding=0, int groups=1, int[1] dilation=1) -> Tensor
   doc: The transpose of `conv1d`, in which each input element adds a scaled kernel to the result.
   composite: conv_transpose1d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv_transpose2d(Tensor input, Tensor weight, Tensor? bias=None, int[2] stride=1, int[2] padding=0, int[2] output_padding=0, int groups=1, int[2] dilation=1) -> Tensor
   doc: The transpose of `conv2d`, in which each input element adds a scaled kernel to the result.
   composite: conv_transpose2d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv_transpose3d(Tensor input, Tensor weight, Tensor? bias=None, int[3] stride=1, int[3] padding=0, int[3] output_padding=0, int groups=1, int[3] dilation=1) -> Tensor
   doc: The transpose of `conv3d`, in which each input element adds a scaled kernel to the result.
   composite: conv_transpose3d
+  complex: same
   autocast: lower
   variants: [function]
 
 - op: conv_tbc(Tensor input, Tensor weight, Tensor bias, int pad=0) -> Tensor
   doc: "`conv1d` of a (time, batch, channels) input by a (width, in, out) weight."
   composite: conv_tbc
+  complex: same
   autocast: lower
   variants: [function]

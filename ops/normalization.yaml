@@ -24,6 +24,7 @@
 - op: rms_norm(Tensor input, int[] normalized_shape, Tensor? weight=None, float? eps=None) -> Tensor
   doc: Divides the last dimensions by their root mean square, then scales each element.
   composite: rms_norm
+  complex: rms_norm
   variants: [function]
 
 - op: _rms_norm(Tensor input, int[] normalized_shape, Tensor? weight, float eps) -> (Tensor output, Tensor rstd)
@@ -51,6 +52,11 @@
 - op: native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? running_mean, Tensor? running_var, bool training, float momentum, float eps) -> (Tensor, Tensor, Tensor)
   doc: Batch norm, with the batch's mean and reciprocal standard deviation when training.
   composite: native_batch_norm
+  variants: [function, out]
+
+- op: batch_norm_update_stats(Tensor input, Tensor? running_mean, Tensor? running_var, float momentum) -> (Tensor, Tensor)
+  doc: The mean and the variance of each channel, towards which it moves the running ones.
+  composite: batch_norm_update_stats
   variants: [function]
 
 - op: _batch_norm_training(Tensor input, Tensor? weight, Tensor? bias, Tensor!? running_mean, Tensor!? running_var, float momentum, float eps) -> (Tensor output, Tensor mean, Tensor rstd)
@@ -82,6 +88,11 @@
 - op: group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-05, bool cudnn_enabled=True) -> Tensor
   doc: Normalizes each group of channels of each sample, then scales and shifts each channel.
   composite: group_norm
+  variants: [function]
+
+- op: native_group_norm(Tensor input, Tensor? weight, Tensor? bias, int N, int C, int HxW, int group, float eps) -> (Tensor, Tensor, Tensor)
+  doc: Group norm of N samples of C channels, with the mean and the reciprocal standard deviation that it used.
+  composite: native_group_norm
   variants: [function]
 
 - op: _group_norm(Tensor input, int num_groups, Tensor? weight, Tensor? bias, float eps) -> (Tensor output, Tensor mean, Tensor rstd)

@@ -40,10 +40,12 @@
 - op: avg_pool2d(Tensor input, int[2] kernel_size, int[2] stride=[], int[2] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: The mean of each window of an image.
   composite: avg_pool2d
+  variants: [out]
 
 - op: avg_pool3d(Tensor input, int[3] kernel_size, int[3] stride=[], int[3] padding=0, bool ceil_mode=False, bool count_include_pad=True, int? divisor_override=None) -> Tensor
   doc: The mean of each window of a volume.
   composite: avg_pool3d
+  variants: [out]
   autocast: float32
 
 - op: adaptive_max_pool1d(Tensor input, int[1] output_size) -> (Tensor, Tensor)

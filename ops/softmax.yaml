@@ -4,6 +4,7 @@
   doc: The exponentials along one dimension, scaled to add up to 1.
   shape: softmax
   kernel: softmax
+  complex: softmax
   widen_half: true
   variants: [function, method, out]
   gradient: {input: "_softmax_backward(grad, result, dim)"}
@@ -12,6 +13,7 @@
   doc: The logarithm of softmax, which stays accurate where softmax itself would round to 0.
   shape: softmax
   kernel: log_softmax
+  complex: log_softmax
   widen_half: true
   variants: [function, method, out]
   gradient: {input: "_log_softmax_backward(grad, result, dim)"}
@@ -29,3 +31,7 @@
   kernel: log_softmax_backward
   reference: log_softmax_backward
   widen_half: true
+
+- op: _softmax_backward_data(Tensor grad_output, Tensor output, int dim, DType input_dtype) -> Tensor
+  doc: The gradient of softmax, by the name under which hand-written backward functions call it.
+  composite: softmax_backward_data

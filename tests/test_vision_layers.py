@@ -55,3 +55,10 @@ def test_old_names_of_interpolate(torch, name):
     with pytest.warns(UserWarning, match="deprecated"):
         resized = getattr(torch.nn.functional, name)(torch.rand(1, 2, 3, 4), scale_factor=2)
     yield resized
+
+
+@same_as_pytorch
+def test_circular_padding_checks_the_rank(torch):
+    with pytest.raises(ValueError, match="3D or 4D"):
+        torch.nn.CircularPad2d(1)(torch.ones(2, 2))
+    yield torch.nn.CircularPad2d(1)(torch.rand(1, 2, 2))

@@ -110,9 +110,11 @@ void col2im(const Tensor& result, const Tensor& input, IntList output_size, IntL
 
 void channel_shuffle(const Tensor& result, const Tensor& input, int64_t groups) {
   const int64_t channels = input.size(1);
-  Dims sources(channels, 0);
-  for (int64_t i = 0; i < channels; ++i) sources[i] = i % groups * (channels / groups) + i / groups;
-  remap(result, input, 1, Span<Dims>(&sources, 1));
+  Picks picks;
+  for (int64_t i = 0; i < channels; ++i) {
+    picks.head.push_back(i % groups * (channels / groups) + i / groups);
+  }
+  remap(result, input, 1, Span<Picks>(&picks, 1));
 }
 
 }  // namespace glass::cpu

@@ -14,8 +14,6 @@ namespace {
 // Each step is rounded to `dtype`, as in PyTorch.
 template <class T>
 void place_windows(Dims& starts, int64_t last_start, T sample, DType dtype) {
-  check(sample >= 0 && sample <= 1, "_random_samples must be from 0 to 1, but one is {}",
-        static_cast<double>(sample));
   const auto rounded = [&](auto value) {
     if (dtype == DType::Float16) return convert<T>(convert<Half>(value));
     return dtype == DType::BFloat16 ? convert<T>(convert<BFloat16>(value)) : static_cast<T>(value);

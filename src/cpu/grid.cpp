@@ -20,27 +20,34 @@ Tensor target_for(const Tensor& result, DType dtype) {
   return result.dtype() == dtype ? result : Tensor::empty(result.sizes(), dtype);
 }
 
-// Both tensors are contiguous.
+// Planes are quicker to read when they are gapless, but a few points do not repay copying them all.
+Tensor readable(const Tensor& input, const Tensor& grid, DType dtype) {
+  const IntList plane = input.sizes().from(2);
+  const bool few_points = 4 * grid.numel() < grid.size(0) * grid.size(-1) * element_count(plane);
+  const bool offsets_fit = span_of(plane, input.strides().from(2)) <= INT32_MAX;
+  return few_points && offsets_fit && input.dtype() == dtype ? input : contiguous(input, dtype);
+}
+
+// The grid is contiguous.
 template <class T>
 GridSample<T> sample_of(const Tensor& images, const Tensor& grid, int64_t index, GridModes modes) {
   const int64_t axes = grid.size(-1), points = element_count(grid.sizes().from(1).first(axes));
   GridSample<T> sample = {.modes = modes,
                           .axes = axes,
-                          .channel_stride = 1,
+                          .channel_stride = images.stride(1),
                           .channels = images.size(1),
                           .points = points,
                           .grid = grid.data<T>() + index * points * axes};
   for (int64_t axis = 0; axis < axes; ++axis) {
     sample.sizes[axis] = images.size(-1 - axis);
-    sample.strides[axis] = sample.channel_stride;
-    sample.channel_stride *= sample.sizes[axis];
+    sample.strides[axis] = images.stride(-1 - axis);
   }
   return sample;
 }
 
 template <class T>
 T* data_of(const Tensor& batch, int64_t index) {
-  return batch.data<T>() + index * element_count(batch.sizes().from(1));
+  return batch.data<T>() + index * batch.stride(0);
 }
 
 // Calls `body(sample, begin, end)` on pieces that together cover `length` items of each sample.
@@ -78,7 +85,7 @@ void grid_sampler(const Tensor& result, const Tensor& input, const Tensor& grid,
                   int64_t interpolation_mode, int64_t padding_mode, bool align_corners) {
   const GridModes modes(interpolation_mode, padding_mode, align_corners);
   const DType dtype = working_dtype(input);
-  const Tensor images = contiguous(input, dtype), points = contiguous(grid, dtype);
+  const Tensor images = readable(input, grid, dtype), points = contiguous(grid, dtype);
   const Tensor target = target_for(result, dtype);
   visit_float(dtype, [&]<class T>() {
     const auto kernel = with_isa_for<T>([]<Isa isa>() { return GridKernels<isa, T>::sample; });
@@ -96,7 +103,7 @@ void grid_sampler_grid_backward(const Tensor& result, const Tensor& grad_output,
   const GridModes modes(interpolation_mode, padding_mode, align_corners);
   if (modes.filter == GridFilter::Nearest) return fill_elements(result, 0);
   const DType dtype = working_dtype(input);
-  const Tensor images = contiguous(input, dtype), points = contiguous(grid, dtype);
+  const Tensor images = readable(input, grid, dtype), points = contiguous(grid, dtype);
   const Tensor grad = contiguous(grad_output, dtype), target = target_for(result, dtype);
   visit_float(dtype, [&]<class T>() {
     const auto kernel =

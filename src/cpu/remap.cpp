@@ -16,35 +16,27 @@ namespace {
 class Rows {
  public:
   Rows(const Tensor& mapped, const Tensor& original, MemoryFormat format, int64_t first_dim,
-       Span<Dims> sources) {
+       Span<Picks> picks) {
     const int64_t rank = mapped.dim();
     for (int64_t place = 0; place < rank; ++place) {
       const bool moves = format != MemoryFormat::Contiguous && place > 0;
       const int64_t dim = moves ? place % (rank - 1) + 1 : place;
-      const bool is_mapped = dim >= first_dim && dim < first_dim + sources.size();
+      const bool is_mapped = dim >= first_dim && dim < first_dim + picks.size();
       outer_.push_back({mapped.sizes()[dim], original.strides()[dim],
-                        is_mapped ? sources[dim - first_dim].data() : nullptr});
+                        is_mapped ? &picks[dim - first_dim] : nullptr});
     }
     for (const Axis& axis : outer_) {
-      if (axis.sources != nullptr) break;
+      if (axis.picks != nullptr) break;
       images *= axis.size;
     }
-    for (; outer_.back().sources == nullptr; outer_.pop_back()) pixel *= outer_.back().size;
+    for (; outer_.back().picks == nullptr; outer_.pop_back()) pixel *= outer_.back().size;
     // A long pixel is a row by itself, which gives the threads more rows to share.
     if (pixel < 1024) {
-      columns = IntList(outer_.back().sources, outer_.back().size);
+      columns = outer_.back().picks;
       outer_.pop_back();
     }
-    length = columns.size() * pixel;
+    length = columns->size() * pixel;
     count = mapped.numel() / length;
-    for (int64_t begin = 0, end = 1; end <= columns.size(); ++end) {
-      if (end < columns.size() && columns[end] == columns[end - 1] + 1) continue;
-      if (end - begin > std::max<int64_t>(straight_end - straight_begin, 7)) {
-        straight_begin = begin;
-        straight_end = end;
-      }
-      begin = end;
-    }
   }
 
   // Calls `body(row, offset)`, with the offset of the row's original.
@@ -58,7 +50,7 @@ class Rows {
       int64_t offset = 0;
       for (int64_t dim = 0; dim < outer_.size(); ++dim) {
         const Axis& axis = outer_[dim];
-        offset += (axis.sources != nullptr ? axis.sources[index[dim]] : index[dim]) * axis.stride;
+        offset += (axis.picks != nullptr ? (*axis.picks)[index[dim]] : index[dim]) * axis.stride;
       }
       body(row, offset);
       for (int64_t dim = outer_.size() - 1; dim >= 0 && ++index[dim] == outer_[dim].size; --dim) {
@@ -67,10 +59,8 @@ class Rows {
     }
   }
 
-  static constexpr int64_t only_column[] = {0};
-  IntList columns = only_column;
-  int64_t straight_begin = 0, straight_end = 0;  // the longest stretch of columns in plain order
-  int64_t pixel = 1, length = 0;                 // in elements
+  const Picks* columns = &only_column_;
+  int64_t pixel = 1, length = 0;  // in elements
   int64_t count = 0;
   int64_t images = 1;  // the leading dimensions, in which no two share an original
 
@@ -78,39 +68,51 @@ class Rows {
   struct Axis {
     int64_t size;
     int64_t stride;
-    const int64_t* sources;
+    const Picks* picks;
   };
+  Picks only_column_{.count = 1};
   SmallVector<Axis, 5> outer_;
 };
+
+// A call of memcpy costs more than a few dozen channels do.
+inline void copy_pixel(char* target, const char* source, int64_t bytes) {
+  constexpr int64_t step = 32;
+  if (bytes < step || bytes > 1024) {
+    std::memcpy(target, source, bytes);
+    return;
+  }
+  for (int64_t at = 0; at < bytes - step; at += step) std::memcpy(target + at, source + at, step);
+  std::memcpy(target + bytes - step, source + bytes - step, step);
+}
 
 // A pixel has `Bytes` bytes, or if that is 0, `bytes`.
 template <int64_t Bytes>
 void copy_rows(const Rows& rows, int64_t begin, int64_t end, char* result, const char* input,
                int64_t element_bytes) {
   const int64_t bytes = Bytes > 0 ? Bytes : rows.pixel * element_bytes;
-  const IntList columns = rows.columns;
-  const int64_t row_bytes = columns.size() * bytes;
-  const int64_t from = rows.straight_begin, to = rows.straight_end;
+  const IntList head = rows.columns->head, tail = rows.columns->tail;
+  const int64_t row_bytes = rows.columns->size() * bytes;
+  const int64_t run_start = rows.columns->first * bytes, run_bytes = rows.columns->count * bytes;
   int64_t previous = -1;
   rows.each(begin, end, [=, &previous](int64_t row, int64_t offset) {
     char* target = result + row * row_bytes;
     const char* source = input + offset * element_bytes;
-    if (std::exchange(previous, offset) == offset) {
+    if (std::exchange(previous, offset) == offset && bytes < 64) {
       std::memcpy(target, target - row_bytes, row_bytes);
       return;
     }
-    const auto copy_pixels = [=](int64_t first, int64_t last) {
+    const auto copy_pixels = [&](IntList columns) {
+      const int64_t size = Bytes > 0 ? Bytes : bytes;
 #pragma GCC unroll 4
-      for (int64_t i = first; i < last; ++i) {
-        const int64_t size = Bytes > 0 ? Bytes : bytes;
-        std::memcpy(target + i * size, source + columns[i] * size, size);
+      for (const int64_t column : columns) {
+        copy_pixel(target, source + column * size, size);
+        target += size;
       }
     };
-    copy_pixels(0, from);
-    if (to > 0) {
-      std::memcpy(target + from * bytes, source + columns[from] * bytes, (to - from) * bytes);
-    }
-    copy_pixels(to, columns.size());
+    copy_pixels(head);
+    if (run_bytes > 0) std::memcpy(target, source + run_start, run_bytes);
+    target += run_bytes;
+    copy_pixels(tail);
   });
 }
 
@@ -125,20 +127,21 @@ void add_run(T* target, const T* source, int64_t count) {
 
 template <class T>
 void add_row(const Rows& rows, T* target, const T* source) {
-  const int64_t pixel = rows.pixel;
-  for (int64_t i = 0; i < rows.columns.size();) {
-    const int64_t end = i == rows.straight_begin ? std::max(rows.straight_end, i + 1) : i + 1;
-    add_run(target + rows.columns[i] * pixel, source + i * pixel, (end - i) * pixel);
-    i = end;
-  }
+  const auto add = [&](int64_t column, int64_t count) {
+    add_run(target + column * rows.pixel, source, count * rows.pixel);
+    source += count * rows.pixel;
+  };
+  for (const int64_t column : rows.columns->head) add(column, 1);
+  add(rows.columns->first, rows.columns->count);
+  for (const int64_t column : rows.columns->tail) add(column, 1);
 }
 
 }  // namespace
 
-void remap(const Tensor& result, const Tensor& input, int64_t first_dim, Span<Dims> sources) {
+void remap(const Tensor& result, const Tensor& input, int64_t first_dim, Span<Picks> picks) {
   const MemoryFormat format = dense_format(result);
   const Tensor original = contiguous(input, format);
-  const Rows rows(result, original, format, first_dim, sources);
+  const Rows rows(result, original, format, first_dim, picks);
   const auto copy = [&] {
     switch (rows.pixel * result.element_size()) {
       case 1:
@@ -163,10 +166,10 @@ void remap(const Tensor& result, const Tensor& input, int64_t first_dim, Span<Di
 }
 
 void remap_backward(const Tensor& result, const Tensor& mapped, int64_t first_dim,
-                    Span<Dims> sources) {
+                    Span<Picks> picks) {
   const MemoryFormat format = dense_format(result);
   const Tensor dense = contiguous(mapped, format);
-  const Rows rows(dense, result, format, first_dim, sources);
+  const Rows rows(dense, result, format, first_dim, picks);
   const int64_t image = result.numel() / rows.images, image_rows = rows.count / rows.images;
   visit_float(result.dtype(), [&]<class T>() {
     T* sums = result.data<T>();

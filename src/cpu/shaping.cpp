@@ -29,23 +29,6 @@ void copy_rolled(const Tensor& target, const Tensor& source, IntList shifts, int
   copy_rolled(part(target, dim, shift, rest), part(source, dim, 0, rest), shifts, dim + 1);
 }
 
-// Calls `copy(pixels, channels)` for each place in a patch, with the pixels of `fine` at that place
-// and the channels of `coarse` that match them.
-void for_each_place(const Tensor& fine, const Tensor& coarse, int64_t factor,
-                    FunctionRef<void(const Tensor&, const Tensor&)> copy) {
-  const int64_t channel = fine.dim() - 3;
-  Dims sizes(coarse.sizes()), fine_strides(fine.strides()), coarse_strides(coarse.strides());
-  sizes[channel] = fine.sizes()[channel];
-  fine_strides[channel + 1] *= factor;
-  fine_strides[channel + 2] *= factor;
-  coarse_strides[channel] *= factor * factor;
-  for (int64_t place = 0; place < factor * factor; ++place) {
-    const int64_t corner = place / factor * fine.stride(-2) + place % factor * fine.stride(-1);
-    copy(fine.alias(sizes, fine_strides, fine.offset() + corner),
-         coarse.alias(sizes, coarse_strides, coarse.offset() + place * coarse.stride(-3)));
-  }
-}
-
 // Keeps the elements of each row before the column `row + diagonal`, or else those from there on.
 void keep_triangle(const Tensor& result, const Tensor& input, int64_t diagonal, bool lower) {
   const int64_t rows = input.size(-2), columns = input.size(-1), width = input.element_size();
@@ -137,18 +120,6 @@ void rot90(const Tensor& result, const Tensor& input, int64_t k, IntList dims) {
   const int64_t turns = k & 3;
   if (turns % 2 == 0) return cpu::flip(result, input, dims.first(turns));
   cpu::flip(ops::transpose(result, dims[0], dims[1]), input, {dims[turns == 1 ? 1 : 0]});
-}
-
-void pixel_shuffle(const Tensor& result, const Tensor& input, int64_t upscale_factor) {
-  for_each_place(result, input, upscale_factor, [](const Tensor& pixels, const Tensor& channels) {
-    copy_elements(pixels, channels);
-  });
-}
-
-void pixel_unshuffle(const Tensor& result, const Tensor& input, int64_t downscale_factor) {
-  for_each_place(input, result, downscale_factor, [](const Tensor& pixels, const Tensor& channels) {
-    copy_elements(channels, pixels);
-  });
 }
 
 void tril(const Tensor& result, const Tensor& input, int64_t diagonal) {

@@ -12,7 +12,7 @@ void forward(const Tensor& result, const Tensor& input, int64_t dim, bool logari
   const Tensor scores = contiguous(input, result.dtype());
   const Lines lines(result.sizes(), dim);
   visit_float(result.dtype(), [&]<class T>() {
-    const auto kernel = with_isa_for<T>([]<Isa isa>() { return SoftmaxKernels<isa, T>::forward; });
+    const auto kernel = with_isa([]<Isa isa>() { return SoftmaxKernels<isa, T>::forward; });
     lines.for_each_strip(softmax_strip_width, [&](int64_t line, int64_t count) {
       const int64_t at = lines.start_of(line);
       kernel({count, lines.length, lines.inner, logarithm}, result.data<T>() + at,
@@ -27,7 +27,7 @@ void backward(const Tensor& result, const Tensor& grad_output, const Tensor& out
   const Tensor outputs = contiguous(output);
   const Lines lines(result.sizes(), dim);
   visit_float(result.dtype(), [&]<class T>() {
-    const auto kernel = with_isa_for<T>([]<Isa isa>() { return SoftmaxKernels<isa, T>::backward; });
+    const auto kernel = with_isa([]<Isa isa>() { return SoftmaxKernels<isa, T>::backward; });
     lines.for_each_strip(softmax_strip_width, [&](int64_t line, int64_t count) {
       const int64_t at = lines.start_of(line);
       kernel({count, lines.length, lines.inner, logarithm}, result.data<T>() + at,

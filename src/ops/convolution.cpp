@@ -3,11 +3,13 @@
 
 #include <algorithm>
 
+#include "generated/complex.h"
 #include "generated/convolution.h"
 #include "generated/copy.h"
 #include "generated/padding.h"
 #include "generated/reduction.h"
 #include "generated/views.h"
+#include "ops/operators.h"
 
 namespace glass {
 namespace {
@@ -130,10 +132,8 @@ TensorSpec convolution(const Tensor& input, const Tensor& weight, const Tensor& 
   const int64_t channels = result_channels(input.sizes(), weight.sizes(), transposed, groups);
   sizes[1] = channels;
   check_same_dtype(input, "weight", weight);
-  if (input.dtype() == DType::Bool || is_wide_unsigned(input.dtype()) ||
-      is_complex(input.dtype())) {
+  if (input.dtype() == DType::Bool || is_wide_unsigned(input.dtype()))
     fail_unsupported(input.dtype());
-  }
   if (bias.defined()) {
     const int64_t biases = transposed ? channels : weight.size(0);
     check(bias.dim() == 1 && bias.size(0) == biases,
@@ -191,6 +191,25 @@ TensorSpec convolution_weight_backward(const Tensor& grad_output, const Tensor& 
 }
 
 }  // namespace shape
+
+Tensor complex_form::convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                                 IntList stride, IntList padding, IntList dilation, bool transposed,
+                                 IntList output_padding, int64_t groups) {
+  shape::convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding,
+                     groups);
+  const auto product = [&](const Tensor& images, const Tensor& kernels, const Tensor& shift) {
+    return ops::convolution(images, kernels, shift, stride, padding, dilation, transposed,
+                            output_padding, groups);
+  };
+  const auto parts = [](const Tensor& z) -> std::array<Tensor, 2> {
+    if (!z.defined()) return {};
+    const MemoryFormat format = z.suggested_format();
+    return {ops::contiguous(ops::real(z), format), ops::contiguous(ops::imag(z), format)};
+  };
+  const auto x = parts(input), w = parts(weight), b = parts(bias);
+  return ops::complex(product(x[0], w[0], b[0]) - product(x[1], w[1], {}),
+                      product(x[0], w[1], b[1]) + product(x[1], w[0], {}));
+}
 
 namespace gradient {
 

@@ -4,10 +4,12 @@
 #include <cfloat>
 
 #include "core/modes.h"
+#include "generated/complex.h"
 #include "generated/copy.h"
 #include "generated/elementary.h"
 #include "generated/normalization.h"
 #include "generated/reduction.h"
+#include "generated/statistics.h"
 #include "generated/views.h"
 #include "ops/operators.h"
 
@@ -96,6 +98,10 @@ Tensor as_dtype(const Tensor& tensor, DType dtype) {
 }
 
 Tensor widened(const Tensor& tensor) { return as_dtype(tensor, compute_dtype(tensor.dtype())); }
+
+double rms_eps(const Tensor& input, std::optional<double> eps) {
+  return eps.value_or(real_dtype(input.dtype()) == DType::Float64 ? DBL_EPSILON : FLT_EPSILON);
+}
 
 Dims dims_from(int64_t begin, int64_t end) {
   Dims dims;
@@ -201,6 +207,16 @@ std::array<Tensor, 2> gradient::rms_norm(const Tensor& grad, const Tensor& input
   return {grads[0], grads[1]};
 }
 
+// As in PyTorch, the mean is of the squares themselves, not of their magnitudes.
+Tensor complex_form::rms_norm(const Tensor& input, IntList normalized_shape, const Tensor& weight,
+                              std::optional<double> eps) {
+  shape::rms_norm(is_complex(input.dtype()) ? ops::real(input) : input, normalized_shape, weight,
+                  0);
+  const Dims dims = dims_from(input.dim() - normalized_shape.size(), input.dim());
+  const Tensor output = PlainNorm(input, dims, false, rms_eps(input, eps)).normalized;
+  return weight.defined() ? output * weight : output;
+}
+
 namespace composite {
 namespace {
 
@@ -234,9 +250,7 @@ Three native_layer_norm(const Tensor& input, IntList normalized_shape, const Ten
 
 Tensor rms_norm(const Tensor& input, IntList normalized_shape, const Tensor& weight,
                 std::optional<double> eps) {
-  const double machine_eps = input.dtype() == DType::Float64 ? DBL_EPSILON : FLT_EPSILON;
-  const Tensor output =
-      ops::_rms_norm(input, normalized_shape, weight, eps.value_or(machine_eps))[0];
+  const Tensor output = ops::_rms_norm(input, normalized_shape, weight, rms_eps(input, eps))[0];
   const MemoryFormat format = input.suggested_format();
   return format == MemoryFormat::Contiguous ? output : ops::contiguous(output, format);
 }
@@ -262,6 +276,7 @@ Three row_norm_backward(const Tensor& grad_output, const Tensor& input, IntList 
 Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
                   const Tensor& running_mean, const Tensor& running_var, bool training,
                   double momentum, double eps, bool /*cudnn_enabled*/) {
+  if (input.dim() == 1 && input.numel() == 0) return ops::clone(input);  // an empty batch
   return batch_norm_with_statistics(input, weight, bias, running_mean, running_var, training,
                                     momentum, eps)[0];
 }
@@ -276,6 +291,18 @@ Three native_batch_norm(const Tensor& input, const Tensor& weight, const Tensor&
   if (training) return {output, as_dtype(mean, dtype), as_dtype(rstd, dtype)};
   return {output, Tensor::empty({0}, dtype, input.device()),
           Tensor::empty({0}, dtype, input.device())};
+}
+
+std::array<Tensor, 2> batch_norm_update_stats(const Tensor& input, const Tensor& running_mean,
+                                              const Tensor& running_var, double momentum) {
+  const Tensor values = ops::detach(input);
+  const Tensor mean =
+      batch_norm_with_statistics(values, {}, {}, running_mean, running_var, true, momentum, 0)[1];
+  Dims dims = dims_from(0, input.dim());
+  dims.erase(1);
+  const DType dtype = check_dtypes(input, {running_mean, running_var});
+  return {as_dtype(mean, dtype),
+          as_dtype(ops::var(widened(values), IntList(dims), false, false), dtype)};
 }
 
 // Batch norm of one sample whose channels are those of all the samples.
@@ -306,6 +333,24 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
 Tensor group_norm(const Tensor& input, int64_t num_groups, const Tensor& weight, const Tensor& bias,
                   double eps, bool /*cudnn_enabled*/) {
   return ops::_group_norm(input, num_groups, weight, bias, eps)[0];
+}
+
+Three native_group_norm(const Tensor& input, const Tensor& weight, const Tensor& bias, int64_t N,
+                        int64_t C, int64_t HxW, int64_t group, double eps) {
+  check(element_count({N, C, HxW}) == input.numel(),
+        "an input of shape {} is not {} samples of {} channels of {} elements", input.sizes(), N, C,
+        HxW);
+  const bool has_that_shape = input.dim() >= 2 && input.size(0) == N && input.size(1) == C;
+  auto [output, mean, rstd] = ops::_group_norm(
+      has_that_shape ? input : ops::reshape(input, {N, C, HxW}), group, weight, bias, eps);
+  if (input.requires_grad() && modes().grad_enabled) {  // the fused statistics have no history
+    const Tensor groups = ops::reshape(widened(input), {N, group, C / group * HxW});
+    mean = ops::mean(groups, IntList{2});
+    rstd = ops::squeeze(PlainNorm(groups, {2}, true, eps).rstd, 2);
+  }
+  const DType dtype = check_dtypes(input, {weight, bias});
+  return {has_that_shape ? output : ops::view(output, input.sizes()), as_dtype(mean, dtype),
+          as_dtype(rstd, dtype)};
 }
 
 Three channel_norm_backward(const Tensor& grad_output, const Tensor& input, const Tensor& weight,

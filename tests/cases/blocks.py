@@ -1,4 +1,4 @@
-"""Sliding blocks as columns, and channel shuffles."""
+"""Sliding blocks as columns, and shuffles."""
 
 from oracle import ALL, FLOATS, Case, T
 
@@ -24,4 +24,10 @@ CASES = [
     ),
     Case("nn.functional.channel_shuffle", T(2, 4, 3), 2, dtypes=ALL),
     *(Case("channel_shuffle", T(2, 4, 3), groups, raises=RuntimeError) for groups in (0, 3)),
+    *(
+        Case(name, T(*shape, layout=layout), 3)
+        for name in ("pixel_shuffle", "pixel_unshuffle")
+        for shape in [(2, 18, 30, 39), (9, 3, 6)]
+        for layout in (None, "channels_last")
+    ),
 ]

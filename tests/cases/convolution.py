@@ -2,6 +2,7 @@
 
 import math
 
+from cases.complex import on_complex
 from oracle import FLOATS, INTEGERS, Case, T
 
 NAN, INF = math.nan, math.inf
@@ -211,4 +212,10 @@ ERRORS = [
     Case("conv2d", T(1, 1, 3, 3), T(1, 1, 2, 2), dtypes="bool", raises=NotImplementedError),
 ]
 
-CASES = FORMS + EMPTY + DIRECT + DEPTHWISE + THROUGH_GEMM + WINOGRAD + ERRORS
+COMPLEX = [
+    on_complex("torch.conv1d(a, b, c, padding='same')", (2, 3, 6), (4, 3, 2), (4,)),
+    on_complex("torch.conv_transpose2d(a, b, stride=2, groups=2)", (4, 3, 3), (4, 1, 2, 3)),
+    on_complex("torch.conv1d(x[None], a)", (1, 1, 2), raises=RuntimeError),
+]
+
+CASES = FORMS + EMPTY + DIRECT + DEPTHWISE + THROUGH_GEMM + WINOGRAD + COMPLEX + ERRORS

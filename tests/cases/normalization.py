@@ -2,11 +2,17 @@
 
 import math
 
+from cases.complex import on_complex
 from oracle import FLOATS, HALVES, Case, T
 
 LAYER, RMS, BATCH, GROUP, INSTANCE = (
     f"nn.functional.{kind}_norm" for kind in ("layer", "rms", "batch", "group", "instance")
 )
+
+
+def gapless(*shapes):
+    """For an op of PyTorch's that takes its arguments to be contiguous."""
+    return [T(*shape, layout="contiguous") for shape in shapes]
 
 
 def running(channels, dtype=None):
@@ -124,4 +130,23 @@ CASES = [
     Case(INSTANCE, T(2, 3, 4), weight=T(2), raises=RuntimeError),
     *(Case("nn.functional.local_response_norm", T(2, 7, 3, 4), size, 0.5) for size in (1, 4, 5, 9)),
     Case("nn.functional.local_response_norm", T(2, 7), 2, raises=ValueError),
+    # Here the statistics get their gradients from plain ops, with those ops' nodes.
+    *(
+        Case(
+            "native_group_norm",
+            *gapless((2, 4, 3), (c,), (c,)),
+            2,
+            c,
+            12 // c,
+            2,
+            0.1,
+            node=False,
+            terms=6,
+        )
+        for c in (4, 2)
+    ),
+    Case("native_group_norm", T(2, 4, 3), None, None, 2, 4, 4, 2, 0.1, raises=RuntimeError),
+    Case("batch_norm_update_stats", T(3, 4, 5, grad=False), *running(4), 0.3, terms=15),
+    Case("batch_norm", T(0), None, None, None, None, True, 0.1, 0.1, False, node=False),
+    on_complex("torch.nn.functional.rms_norm(a, (3, 4), b, 0.5)"),
 ]

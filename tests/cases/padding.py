@@ -1,5 +1,6 @@
 """Padding in each mode."""
 
+from cases.complex import on_complex
 from oracle import ALL, Case, T
 
 PAD = "nn.functional.pad"
@@ -40,4 +41,7 @@ CASES = [
     Case(PAD, T(2, 0), (1, 0), "replicate", raises=RuntimeError),
     Case(PAD, T(3), (1, 0), "reflect", raises=NotImplementedError),
     Case(PAD, T(2, 3), (1, 0), "mirror", raises=NotImplementedError),
+    # Cropping all that there is leaves only padding.
+    *(Case(PAD, T(2, 4), widths, "replicate", terms=6) for widths in [(-5, 6), (6, -5), (-4, 2)]),
+    on_complex("torch.nn.functional.pad(a, (2, 1), 'reflect')"),
 ]

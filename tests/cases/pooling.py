@@ -18,6 +18,10 @@ def in_both_formats(name, shape, *args, **options):
     ]
 
 
+def averages_into(torch, x, out):
+    return torch.nn.functional.avg_pool2d(x, 2, out=out)
+
+
 def unpool(torch, x, spatial, *window, **options):
     functional = torch.nn.functional
     pooled = getattr(functional, f"max_pool{spatial}d")(x, *window, return_indices=True)
@@ -119,6 +123,14 @@ CASES = [
     pool("lp_pool2d", T(2, 3, 7, 8, low=0.1), 1.5, (2, 3), ceil_mode=True),
     pool("lp_pool3d", T(3, 4, 4, 4), 2, 2),
     *(pool("lp_pool2d", T(3, 4, 6), power, 2, order=0) for power in (INF, -INF)),
+    # Without a gradient, long sequences are pooled where they lie.
+    *(
+        pool("max_pool1d", T(2, 3, length), *window, order=0)
+        for length in (99, 1100)
+        for window in [(2,), (3, 1, 1), (5, 2, 2, 3), (4, 5, 1, 1, True)]
+    ),
+    pool("max_pool1d", T(values=[[float("nan"), 1, 2, -INF, -INF, -INF, 3] * 9]), 3, 2, 1, order=0),
+    Case(averages_into, T(2, 4, 6), T(2, 2, 3), order=0),
     # Unpooling is a scatter here, and has that op's nodes.
     Case(unpool, T(2, 3, 9), 1, 2, output_size=(9,), node=False),
     Case(unpool, T(2, 3, 6, 8), 2, 2, node=False),

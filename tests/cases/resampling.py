@@ -41,7 +41,7 @@ CASES = [
     # Pixels narrower than a vector, and wider.
     *(
         Case(RESIZE, T(2, channels, *shape, layout="channels_last"), size, mode=each, terms=27)
-        for channels in (3, 5, 37)
+        for channels in (3, 9, 67)
         for mode, shape in [("bilinear", (6, 7)), ("trilinear", (4, 6, 7))]
         for each in (mode, "nearest")
         for size in (3, 10)
@@ -56,6 +56,8 @@ CASES = [
         Case(RESIZE, T(1, 2, 4, 3), scale_factor=(1.2, 2.3), mode=mode, terms=16)
         for mode in ("nearest", "bilinear", "bicubic")
     ),
+    Case(RESIZE, T(1, 1, 84, 25), scale_factor=(2.01, 1.2), order=0),
+    Case(RESIZE, T(1, 1, 689), 1352, order=0),  # float32 and float64 pick different elements
     Case(RESIZE, IMAGE, 13, dtypes=("float16", "bfloat16", "uint8"), terms=4),
     *(
         Case(RESIZE, pixels(2, 3, 70, 150, layout=layout), size, mode=mode, antialias=antialias,

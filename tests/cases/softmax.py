@@ -2,9 +2,16 @@
 
 from math import inf, nan
 
+from cases.complex import on_complex
 from oracle import FLOATS, Case, T
 
 SPECIAL = [[1000, 999, -1000], [-inf, 0, 1], [-inf, -inf, -inf], [inf, 0, 1], [0, nan, 1]]
+
+
+def backward_data(torch, grad, output):
+    holder = torch if hasattr(torch, "_softmax_backward_data") else torch._C
+    return holder._softmax_backward_data(grad, output, 1, output.dtype)
+
 
 CASES = [
     *(
@@ -29,4 +36,12 @@ CASES = [
         for name in ("softmax", "log_softmax", "softmin")
         for shape, dim in [((2, 5), 0), ((2, 5), None), ((2, 3, 4), None)]
     ),
+    Case(
+        backward_data,
+        T(3, 5, layout="contiguous"),
+        T(3, 5, layout="contiguous"),
+        node=False,
+        terms=5,
+    ),
+    *(on_complex(f"a.{name}(1, x.dtype)") for name in ("softmax", "log_softmax")),
 ]

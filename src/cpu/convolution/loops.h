@@ -102,7 +102,7 @@ struct WinogradLoopsFor {
 
 template <class T>
 const Loops<T>& loops() {
-  return *with_isa_for<T>([]<Isa isa>() { return &LoopsFor<isa, T>::get(); });
+  return *with_isa([]<Isa isa>() { return &LoopsFor<isa, T>::get(); });
 }
 inline const WinogradLoops& winograd_loops() {
   return *with_isa([]<Isa isa>() { return &WinogradLoopsFor<isa>::get(); });

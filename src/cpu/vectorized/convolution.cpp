@@ -248,8 +248,6 @@ const Loops<T>& LoopsFor<isa, T>::get() {
 }
 
 template struct LoopsFor<this_isa, float>;
-#if defined(GLASS_ISA_BASELINE)
 template struct LoopsFor<this_isa, double>;
-#endif
 
 }  // namespace glass::cpu::conv

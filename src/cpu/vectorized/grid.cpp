@@ -1,11 +1,9 @@
 // The inner loops of grid sampling.
 #include "cpu/vectorized/grid.h"
 
-#include <utility>
-
 #include "core/allocator.h"
 #include "cpu/math/exact.h"
-#include "cpu/simd.h"
+#include "cpu/simd_alternate.h"
 
 namespace glass::cpu {
 namespace {
@@ -19,13 +17,8 @@ using simd::Vec;
 
 constexpr int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 
-template <int First, class V, int... Lane>
-V every_other(V low, V high, std::integer_sequence<int, Lane...> /*lanes*/) {
-  return __builtin_shufflevector(low, high, (First + 2 * Lane)...);
-}
-
 // The neighbours, along one axis, of a vector of points.
-template <class T>
+template <class T, int Taps>
 struct AxisNeighbours {
   using V = Vec<T>;
 
@@ -41,33 +34,33 @@ struct AxisNeighbours {
       offsets[tap] = simd::min(index, splat(static_cast<Offset>(size - 1))) *
                      static_cast<Offset>(stride);  // a large `last` may have been rounded up
     };
-    if (modes.filter != GridFilter::Cubic) pad(position, slope, last, modes);
-    if (modes.filter == GridFilter::Nearest) {
+    if constexpr (Taps < 4) pad(position, slope, last, modes);
+    const V below = simd::floor(position), fraction = position - below;
+    if constexpr (Taps == 1) {
       weights[0] = splat<T>(1);
       slopes[0] = V{};
-      return place(0, simd::round(position));
-    }
-    const V below = simd::floor(position), fraction = position - below;
-    if (modes.filter == GridFilter::Linear) {
+      place(0, simd::round(position));
+    } else if constexpr (Taps == 2) {
       weights[0] = 1 - fraction;
       weights[1] = fraction;
       slopes[0] = -slope;
       slopes[1] = slope;
       place(0, below);
-      return place(1, below + 1);
-    }
-    constexpr T a = grid_cubic_slope;
-    for (int tap = 0; tap < 4; ++tap) {
-      const T step = static_cast<T>(tap - 1);
-      const V x = tap < 2 ? fraction - step : step - fraction;
-      const bool is_near = tap == 1 || tap == 2;
-      weights[tap] =
-          is_near ? ((a + 2) * x - (a + 3)) * x * x + 1 : a * (x - 1) * (x - 2) * (x - 2);
-      slopes[tap] = (tap < 2 ? slope : -slope) *
-                    (is_near ? (3 * (a + 2) * x - 2 * (a + 3)) * x : a * (x - 2) * (3 * x - 4));
-      V pixel = below + step, unused{};
-      pad(pixel, unused, last, modes);
-      place(tap, pixel);
+      place(1, below + 1);
+    } else {
+      constexpr T a = grid_cubic_slope;
+      for (int tap = 0; tap < Taps; ++tap) {
+        const T step = static_cast<T>(tap - 1);
+        const V x = tap < 2 ? fraction - step : step - fraction;
+        const bool is_near = tap == 1 || tap == 2;
+        weights[tap] =
+            is_near ? ((a + 2) * x - (a + 3)) * x * x + 1 : a * (x - 1) * (x - 2) * (x - 2);
+        slopes[tap] = (tap < 2 ? slope : -slope) *
+                      (is_near ? (3 * (a + 2) * x - 2 * (a + 3)) * x : a * (x - 2) * (3 * x - 4));
+        V pixel = below + step, unused{};
+        pad(pixel, unused, last, modes);
+        place(tap, pixel);
+      }
     }
   }
 
@@ -85,10 +78,10 @@ struct AxisNeighbours {
     position = simd::min(simd::max(position, V{}), splat(last));
   }
 
-  Mask<V> inside[4];
-  Mask<V> offsets[4];  // 0 where it is not inside
-  V weights[4];
-  V slopes[4];  // of the weights, by the grid's coordinate
+  Mask<V> inside[Taps];
+  Mask<V> offsets[Taps];  // 0 where it is not inside
+  V weights[Taps];
+  V slopes[Taps];  // of the weights, by the grid's coordinate
 };
 
 // The pixels around each of a block of points.
@@ -127,32 +120,11 @@ class Block {
         corners_(capacity / lanes<T> * corner_count),
         slopes_(with_slopes ? 3 * capacity * corner_count : 0) {}
 
-  [[gnu::noinline]] void find(int64_t begin, int64_t count) {
-    Corner* corner = corners_.data();
-    T* slopes = slopes_.data();
-    for (int64_t at = 0; at < count; at += lanes<T>) {
-      AxisNeighbours<T> along[3];
-      for (int64_t axis = 0; axis < sample_.axes; ++axis) {
-        along[axis].find(coordinates(begin + at, axis, count - at), sample_.sizes[axis],
-                         sample_.strides[axis], sample_.modes);
-      }
-      const auto& [x, y, z] = along;
-      if (sample_.axes == 2) along[2].find(V{}, 1, 0, {1, 0, true});  // one slice, of weight 1
-      for (int k = 0; k < (sample_.axes == 2 ? 1 : taps); ++k) {
-        for (int j = 0; j < taps; ++j) {
-          const V weight = y.weights[j] * z.weights[k];
-          for (int i = 0; i < taps; ++i) {
-            *corner++ = {x.offsets[i] + y.offsets[j] + z.offsets[k],
-                         x.inside[i] & y.inside[j] & z.inside[k], x.weights[i] * weight};
-            if (!with_slopes_) continue;
-            store(slopes, x.slopes[i] * weight);
-            store(slopes + lanes<T>, x.weights[i] * y.slopes[j] * z.weights[k]);
-            store(slopes + 2 * lanes<T>, x.weights[i] * y.weights[j] * z.slopes[k]);
-            slopes += 3 * lanes<T>;
-          }
-        }
-      }
-    }
+  void find(int64_t begin, int64_t count) {
+    if (taps == 4) return find_corners<4, 2>(begin, count);
+    if (sample_.axes == 2)
+      return taps == 2 ? find_corners<2, 2>(begin, count) : find_corners<1, 2>(begin, count);
+    taps == 2 ? find_corners<2, 3>(begin, count) : find_corners<1, 3>(begin, count);
   }
 
   // The corners of the vector of points that starts `at` points into the block.
@@ -165,19 +137,49 @@ class Block {
   const int corner_count;
 
  private:
-  // Lanes past the last point repeat it.
-  [[gnu::always_inline]] V coordinates(int64_t point, int64_t axis, int64_t count) const {
-    const int64_t axes = sample_.axes;
-    const T* first = sample_.grid + point * axes;
-    if (axes == 2 && count >= lanes<T>) {
-      constexpr auto all_lanes = std::make_integer_sequence<int, lanes<T>>{};
-      const V low = load(first), high = load(first + lanes<T>);
-      return axis == 0 ? every_other<0>(low, high, all_lanes)
-                       : every_other<1>(low, high, all_lanes);
+  template <int Taps, int Axes>
+  [[gnu::noinline, gnu::flatten]] void find_corners(int64_t begin, int64_t count) {
+    const GridSample<T> sample = sample_;
+    const bool with_slopes = with_slopes_;
+    Corner* corner = corners_.data();
+    T* slopes = slopes_.data();
+    for (int64_t at = 0; at < count; at += lanes<T>) {
+      const auto find_along = [&](int axis, auto& neighbours) {
+        neighbours.find(coordinates<Axes>(sample.grid + (begin + at) * Axes, axis, count - at),
+                        sample.sizes[axis], sample.strides[axis], sample.modes);
+      };
+      AxisNeighbours<T, Taps> x, y;
+      constexpr int slices = Axes == 3 ? Taps : 1;
+      AxisNeighbours<T, slices> z = {{~Mask<V>{}}, {}, {splat<T>(1)}, {}};  // as for an image
+      find_along(0, x);
+      find_along(1, y);
+      if constexpr (Axes == 3) find_along(2, z);
+#pragma GCC unroll 4
+      for (int row = 0; row < slices * Taps; ++row) {
+        const int j = row % Taps, k = row / Taps;
+        const V weight = y.weights[j] * z.weights[k];
+#pragma GCC unroll 2
+        for (int i = 0; i < Taps; ++i, ++corner) {
+          corner->offsets = x.offsets[i] + y.offsets[j] + z.offsets[k];
+          corner->inside = x.inside[i] & y.inside[j] & z.inside[k];
+          corner->weight = x.weights[i] * weight;
+          if (!with_slopes) continue;
+          store(slopes, x.slopes[i] * weight);
+          store(slopes + lanes<T>, x.weights[i] * y.slopes[j] * z.weights[k]);
+          store(slopes + 2 * lanes<T>, x.weights[i] * y.weights[j] * z.slopes[k]);
+          slopes += 3 * lanes<T>;
+        }
+      }
     }
+  }
+
+  // Lanes past the last point repeat it.
+  template <int Axes>
+  static V coordinates(const T* first, int axis, int64_t count) {
+    if (Axes == 2 && count >= lanes<T>) return simd::load_every_other(first + axis);
     V values;
 #pragma GCC unroll 16
-    for (int i = 0; i < lanes<T>; ++i) values[i] = first[lesser(i, count - 1) * axes + axis];
+    for (int i = 0; i < lanes<T>; ++i) values[i] = first[lesser(i, count - 1) * Axes + axis];
     return values;
   }
 

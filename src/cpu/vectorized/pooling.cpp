@@ -3,6 +3,7 @@
 
 #include "core/allocator.h"
 #include "cpu/simd.h"
+#include "cpu/simd_alternate.h"
 #include "cpu/simd_transpose.h"
 
 namespace glass::cpu {
@@ -154,6 +155,29 @@ template <Isa isa, class T>
       store(target, load(target, window.lanes) + share, window.lanes);
     }
   });
+}
+
+template <Isa isa, class T>
+void PoolKernels<isa, T>::max_along_row(const T* input, T* output, int64_t count, int64_t taps,
+                                        int64_t stride, int64_t dilation) {
+  const auto gather = [stride](const T* first) {
+    if (stride == 1) return load(first);
+    if (stride == 2) return simd::load_every_other(first);
+    Vec<T> values;
+#pragma GCC unroll 16
+    for (int lane = 0; lane < lanes<T>; ++lane) values[lane] = first[lane * stride];
+    return values;
+  };
+  for (int64_t next = 0; next < count; next += lanes<T>) {
+    const int64_t window = lesser(next, count - lanes<T>);
+    Vec<T> best = gather(input + window * stride);
+    for (int64_t tap = 1; tap < taps; ++tap) {
+      const Vec<T> value = gather(input + window * stride + tap * dilation);
+      best =
+          (value > best) | (value != value) ? value : best;  // NOLINT: only NaN differs from itself
+    }
+    store(output + window, best);
+  }
 }
 
 template <Isa isa, class T>

@@ -48,6 +48,10 @@ struct PoolKernels {
   static void average(const PoolBand& band, const T* input, T* output);
   // Leaves out whatever part of a window lies outside the band's input rows.
   static void average_backward(const PoolBand& band, const T* grad_output, T* grad_input);
+  // The maxima of `count` whole windows, `stride` apart in one row. A vector holds several
+  // windows, so there must be at least `planes_at_once()`.
+  static void max_along_row(const T* input, T* output, int64_t count, int64_t taps, int64_t stride,
+                            int64_t dilation);
 
   // How many planes the two functions below take at most, and the channels in each of their pixels.
   static int64_t planes_at_once();

@@ -31,7 +31,7 @@ struct AxisTaps {
   const Weight* weights;
   int64_t inputs;
   int64_t outputs;
-  int64_t longest;
+  int64_t longest;    // no run is longer
   int fraction_bits;  // of integer weights
   bool is_identity;
 };

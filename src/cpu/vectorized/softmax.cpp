@@ -218,8 +218,6 @@ void SoftmaxKernels<isa, T>::scale(T* result, const T* input, int64_t count, T f
 }
 
 template struct SoftmaxKernels<this_isa, float>;
-#ifdef GLASS_ISA_BASELINE
 template struct SoftmaxKernels<this_isa, double>;
-#endif
 
 }  // namespace glass::cpu

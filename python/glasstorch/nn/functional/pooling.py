@@ -155,11 +155,12 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """The mean of each window of an image."""
-    return _C.avg_pool2d(
-        input, kernel_size, _given(stride), padding, ceil_mode, count_include_pad, divisor_override
-    )
+    window = kernel_size, _given(stride), padding, ceil_mode
+    return _C.avg_pool2d(input, *window, count_include_pad, divisor_override, out=out)
 
 
 def avg_pool3d(
@@ -170,11 +171,12 @@ def avg_pool3d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """The mean of each window of a volume."""
-    return _C.avg_pool3d(
-        input, kernel_size, _given(stride), padding, ceil_mode, count_include_pad, divisor_override
-    )
+    window = kernel_size, _given(stride), padding, ceil_mode
+    return _C.avg_pool3d(input, *window, count_include_pad, divisor_override, out=out)
 
 
 def adaptive_max_pool1d(
@@ -318,7 +320,7 @@ def _max_unpool(
         sizes = wanted
     leading = input.shape[:-spatial]
     planes = input.new_zeros((*leading, math.prod(sizes)))
-    planes = planes.scatter(-1, indices.flatten(-spatial), input.flatten(-spatial))
+    planes.scatter_(-1, indices.flatten(-spatial), input.flatten(-spatial))
     images = planes.view(*leading, *sizes)
     if spatial == 2 and input.dim() == 4 and not input.is_contiguous() and input.stride(1) == 1:
         return images.contiguous(memory_format=channels_last)

@@ -47,6 +47,19 @@ class _PadNd(Module):
         return str(self.padding)
 
 
+class _CircularPadNd(_PadNd):
+    _mode = "circular"
+
+    def forward(self, input: Tensor) -> Tensor:
+        least = self._spatial_dims + 1
+        if input.dim() not in (least, least + 1):
+            raise ValueError(
+                f"{type(self).__name__}: expected {least}D or {least + 1}D input, "
+                f"but it has shape {list(input.shape)}"
+            )
+        return super().forward(input)
+
+
 class _ConstantPadNd(_PadNd):
     def __init__(self, padding: Sizes, value: float) -> None:
         super().__init__(padding)
@@ -133,19 +146,19 @@ class ReplicationPad3d(_PadNd):
     _spatial_dims, _mode = 3, "replicate"
 
 
-class CircularPad1d(_PadNd):
+class CircularPad1d(_CircularPadNd):
     """Pads the last dimension by wrapping around."""
 
-    _spatial_dims, _mode = 1, "circular"
+    _spatial_dims = 1
 
 
-class CircularPad2d(_PadNd):
+class CircularPad2d(_CircularPadNd):
     """Pads the last two dimensions by wrapping around."""
 
-    _spatial_dims, _mode = 2, "circular"
+    _spatial_dims = 2
 
 
-class CircularPad3d(_PadNd):
+class CircularPad3d(_CircularPadNd):
     """Pads the last three dimensions by wrapping around."""
 
-    _spatial_dims, _mode = 3, "circular"
+    _spatial_dims = 3
