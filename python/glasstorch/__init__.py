@@ -81,5 +81,6 @@ if TYPE_CHECKING:
         storage,
         utils,
     )
+    from glasstorch.serialization import load, save
 else:
     __getattr__ = lazy_submodules(__name__)

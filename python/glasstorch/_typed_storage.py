@@ -145,8 +145,7 @@ class StorageType(type):
             raise ValueError(f"{len(data)} bytes from offset {offset} do not hold those elements")
         storage = UntypedStorage(data[offset : offset + needed])
         if byte_order not in (None, "native", sys.byteorder):
-            numbers = storage._bytes().view(-1, cls.dtype.to_real().itemsize)
-            numbers.copy_(numbers.flip(1))
+            storage.byteswap(cls.dtype)
         return cls(wrap_storage=storage)
 
 

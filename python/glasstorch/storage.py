@@ -1,6 +1,7 @@
 """The memory behind tensors, and how it is copied and pickled."""
 
 import operator
+import os
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -37,6 +38,43 @@ class UntypedStorage:
 
     def _bytes(self) -> Tensor:
         return self._tensor(_types.uint8, (self.nbytes(),), (1,), 0)
+
+    def _memory(self) -> memoryview:
+        """The bytes themselves, for reading and writing files."""
+        import ctypes
+
+        export = _C._Export(self._bytes())
+        memory = (ctypes.c_char * self.nbytes()).from_address(self.data_ptr())
+        vars(memory)["export"] = export
+        return memoryview(memory).cast("B")
+
+    @classmethod
+    def from_file(cls, filename: str, shared: bool = False, nbytes: int = 0) -> "UntypedStorage":
+        """A storage that maps the start of a file. If it is `shared`, writes reach the file."""
+        import mmap
+
+        flags = os.O_RDWR | os.O_CREAT if shared else os.O_RDONLY
+        try:
+            descriptor = os.open(filename, flags, 0o600)
+        except OSError as error:
+            raise RuntimeError(f"unable to open file <{filename}>: {error.strerror}") from error
+        try:
+            size = os.fstat(descriptor).st_size
+            if nbytes < 0 or (nbytes > size and not shared):
+                raise RuntimeError(f"cannot map {nbytes} bytes of <{filename}>, which has {size}")
+            if nbytes == 0:
+                return cls(device="cpu")
+            if nbytes > size:
+                os.posix_fallocate(descriptor, size, nbytes - size)
+            access = mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
+            return storage_of(_C._from_buffer(mmap.mmap(descriptor, nbytes, access=access)))
+        finally:
+            os.close(descriptor)
+
+    def byteswap(self, dtype: _types.dtype) -> None:
+        """Reverses the bytes of each number, which turns one byte order into the other."""
+        numbers = self._bytes().view(-1, dtype.to_real().itemsize)
+        numbers.copy_(numbers.flip(1))
 
     @property
     def device(self) -> _types.device:
@@ -100,6 +138,10 @@ class UntypedStorage:
     def clone(self) -> "UntypedStorage":
         """A copy of the bytes."""
         return storage_of(self._bytes().clone())
+
+    def cpu(self) -> "UntypedStorage":
+        """The storage in main memory."""
+        return storage_of(self._bytes().cpu())
 
     def _listing(self, view: Any, kind: str) -> str:
         lines = ["..."] if self.device.type == "meta" else [f" {item}" for item in view.tolist()]
@@ -167,7 +209,8 @@ def rebuild_tensor(
     requires_grad: bool,
 ) -> Tensor:
     """Unpickles a tensor."""
-    return _C._make_subclass(cls, storage._tensor(dtype, size, stride, offset), requires_grad)
+    tensor = storage.untyped()._tensor(dtype, size, stride, offset)
+    return _C._make_subclass(cls, tensor, requires_grad)
 
 
 if not TYPE_CHECKING:

@@ -144,6 +144,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "_shape_as_tensor": shape_as_tensor,
         **_from("utils.dlpack", "to_dlpack"),
         **_from("amp", "GradScaler"),
+        **_from("serialization", "load save"),
     },
     "_jit_internal": {
         **_TYPING,

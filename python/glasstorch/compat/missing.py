@@ -131,9 +131,7 @@ MISSING: dict[str, dict[str, str]] = {
             tensorboard_trace_handler""",
     },
     "saving and loading": {
-        "": "load save",
         "hub": "download_url_to_file get_dir help list load load_state_dict_from_url set_dir",
-        "serialization": "add_safe_globals default_restore_location load safe_globals save",
         "utils.model_zoo": "load_url tqdm",
         "utils.tensorboard": "SummaryWriter",
         "utils.tensorboard.writer": "SummaryWriter",

@@ -1,0 +1,127 @@
+"""A file that is being loaded: what kind it is, and reads that never pass its end."""
+
+import os
+import re
+from pickle import UnpicklingError
+from typing import IO, NoReturn
+
+from glasstorch import _types
+from glasstorch._typed_storage import StorageType
+from glasstorch.storage import UntypedStorage
+
+# The first pickle of the format that PyTorch wrote before 1.6 holds this number.
+MAGIC_NUMBER = 119547037146038801333356
+# Small enough that a block is still in the cache when its checksum is taken.
+BLOCK_BYTES = 1 << 19
+
+_OTHER_KINDS = {
+    rb"version https://git-lfs": "a Git LFS pointer. Fetch the real file with `git lfs pull`",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(!|html|head|body|\?xml)": (
+        "an HTML or XML page, such as a server sends when a download fails. Download it again"
+    ),
+    rb'(?s).{4}\x00{4}\{\s*["}]': "a safetensors file. Read it with safetensors.torch.load_file",
+    rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it first",
+    rb"\x93NUMPY": "a NumPy file. Read it with numpy.load",
+    rb"\x89HDF": "an HDF5 file",
+    rb"GGUF": "a GGUF file",
+    rb"\x80[\x02-\x05]": "a plain pickle. If you trust it, read it with pickle.load",
+    rb"\x00{16}": "blank: it starts with zeros, as after a copy that did not finish",
+    rb"[\t\n\r -~]+\Z": "text",
+}
+
+
+class CheckpointError(RuntimeError, UnpicklingError):
+    """A file is damaged, or is no checkpoint. PyTorch raises either of the two base classes."""
+
+
+class EmptyCheckpointError(CheckpointError, EOFError):
+    """Nothing is left to read, which ends a loop over checkpoints in one stream."""
+
+
+class Source:
+    """A seekable binary stream, from its present position to its end."""
+
+    def __init__(self, file: IO[bytes], name: str) -> None:
+        self.file, self.name = file, name
+        self.start = file.tell()
+        file.seek(0, os.SEEK_END)
+        self.end = file.tell()
+        file.seek(self.start)
+
+    def format(self) -> str:
+        """'zip', 'pickles' or 'tar'. For any other file it raises, and says what that is."""
+        head = self.read(min(512, self.remaining()))
+        self.file.seek(self.start)
+        if not head:
+            raise EmptyCheckpointError(f"{self.name} is empty, or has been read to its end")
+        if b"PK\x03\x04".startswith(head[:4]):
+            return "zip"
+        if MAGIC_NUMBER.to_bytes(10, "little") in head[:24]:
+            return "pickles"
+        if head[257:262] == b"ustar":
+            return "tar"
+        if head[0] == 0x80 and len(head) < 15 and not head.endswith(b"."):
+            self.fail("it ends within its header")
+        kinds = (kind for pattern, kind in _OTHER_KINDS.items() if re.match(pattern, head))
+        kind = next(kinds, "of an unknown kind, or corrupt")
+        raise CheckpointError(
+            f"{self.name} is not a checkpoint: it is {kind}. (It starts with {head[:32]!r}.)"
+        )
+
+    def fail(self, problem: str) -> NoReturn:
+        """Raises the error for a damaged file."""
+        raise CheckpointError(f"{self.name} is truncated or corrupt: {problem}")
+
+    def remaining(self) -> int:
+        """How many bytes are still to come."""
+        return max(self.end - self.file.tell(), 0)
+
+    def check_holds(self, count: int, what: str) -> None:
+        """Raises unless `count` more bytes exist. It comes before any allocation of that size."""
+        if not 0 <= count <= self.remaining():
+            self.fail(
+                f"{what} has a size of {count} bytes, larger than the {self.remaining()} that are "
+                "left in the file"
+            )
+
+    def read(self, count: int) -> bytes:
+        """Exactly `count` bytes."""
+        if count > BLOCK_BYTES:
+            self.check_holds(count, "a value")
+        data = self.file.read(count)
+        while len(data) < count:
+            data += self.file.read(count - len(data)) or self.fail("it ends too soon")
+        return data
+
+    def readline(self) -> bytes:
+        """The next line, which is how a pickle spells a name."""
+        line = self.file.readline()
+        if not line.endswith(b"\n"):
+            self.fail("it ends too soon")
+        return line
+
+    def fill(self, memory: memoryview) -> None:
+        """Reads straight into `memory`."""
+        if not hasattr(self.file, "readinto"):
+            memory[:] = self.read(len(memory))
+            return
+        while memory:
+            memory = memory[self.file.readinto(memory) or self.fail("it ends too soon") :]
+
+    def storage_type(self, kind: object, count: object) -> tuple[_types.dtype, int]:
+        """The dtype and the bytes of a storage that a pickle describes by its class and length."""
+        if not (kind is UntypedStorage or isinstance(kind, StorageType)):
+            self.fail("a storage has no storage class")
+        if type(count) is not int or count < 0:
+            self.fail("a storage's length is not a count")
+        dtype = kind.dtype if isinstance(kind, StorageType) else _types.uint8
+        return dtype, count * dtype.itemsize
+
+
+def write_all(file: IO[bytes], data: bytes | memoryview) -> None:
+    """Writes `data`, even to a raw stream that takes a part of it at a time."""
+    while data:
+        written = file.write(data)
+        if written == 0:
+            raise OSError("the stream takes no more bytes")
+        data = memoryview(data)[written:] if isinstance(written, int) else b""
