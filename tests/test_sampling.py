@@ -90,13 +90,17 @@ def slope_of(quantile, at):
     return quantile(at) * np.log(quantile(at * (1 + step)) / quantile(at * (1 - step))) / 2e-4 / at
 
 
-@pytest.mark.parametrize("a", [0.03, 0.5, 1, 3, 20, 999, 1001, 1e5])
+@pytest.mark.parametrize("a", [0.03, 0.5, 1, 3, 20, 23, 300, 9999, 10001, 1e5])
 def test_a_gamma_draw_moves_as_its_quantile(a):
     def quantile(concentration):
         return special.gammaincinv(concentration, LEVELS)
 
     slopes = glasstorch._standard_gamma_grad(doubles(a), doubles(quantile(a)))
     np.testing.assert_allclose(slopes.numpy(), slope_of(quantile, a), rtol=1e-6)
+    # Float32 takes fewer terms, and turns to the expansion sooner.
+    pair = doubles(a).float(), doubles(quantile(a)).float()
+    exact = glasstorch._standard_gamma_grad(*(each.double() for each in pair))
+    np.testing.assert_allclose(glasstorch._standard_gamma_grad(*pair).numpy(), exact.numpy(), 2e-6)
 
 
 @pytest.mark.parametrize("a", [0.05, 1, 4, 300, 2e6])

@@ -67,18 +67,27 @@ Dual continued_fraction(Dual first, double tolerance, Levels level_at) {
 // log(1 + x) / x
 double log_over_excess(double x) { return x == 0 ? 1 : std::log1p(x) / x; }
 
+// Three terms of an expansion in 1 / a, for a draw that is `ratio` times its mean. Each follows
+// from the derivative of the one before, by the equation that carries the density along as a moves.
+double slope_of_large_gamma(double a, double ratio) {
+  const double excess = ratio - 1;
+  const double first = log_over_excess(excess);
+  double second = 1.0 / 6 - excess * (1.0 / 12 - excess * (1.0 / 20 - excess / 30));
+  double third = 1.0 / 60;
+  if (std::abs(excess) > 0.01) {  // or else these cancel
+    const double over = 1 / excess;
+    const double lean = (1 - ratio * first) * over;
+    second = (lean + 0.5) * over;
+    third = (1.0 / 12 - ratio * ((first + 2 * lean) * over + second) * over) * over;
+  }
+  return ratio * (first + (second + third / a) / a);
+}
+
 // `digamma` is taken at a + 1, where it is small even if a is.
 double slope_of_gamma(double a, double x, double digamma, double tolerance) {
   if (!(a > 0 && x >= 0)) return not_a_number;
   if (x == 0) return 0;
-  if (a > 1e3 && x > a / 2) {  // two terms of an expansion in 1 / a
-    const double ratio = x / a;
-    const double excess = ratio - 1;
-    const double first = log_over_excess(excess);
-    const double second =
-        std::abs(excess) < 1e-3 ? (2 - excess) / 12 : ((1 - ratio * first) / excess + 0.5) / excess;
-    return ratio * (first + second / a);
-  }
+  if (a * a * a * tolerance > 1e-3 && x > a / 2) return slope_of_large_gamma(a, x / a);
   double gap = digamma - std::log(x);
   if (x > a + 4) {
     const Dual tail = continued_fraction({x + 1 - a, -1}, tolerance, [&](double n) {
@@ -123,7 +132,7 @@ double slope_of_beta(double a, double b, double x, double digamma_gap, double to
 
 // Sets element i of `result`, counting row by row, to `slope(i, tolerance)`.
 void fill_slopes(const Tensor& result, FunctionRef<double(int64_t, double)> slope) {
-  const double tolerance = result.dtype() == DType::Float64 ? 1e-15 : 1e-8;
+  const double tolerance = result.dtype() == DType::Float64 ? 1e-15 : 1e-7;
   const Tensor slopes = Tensor::empty(result.sizes(), DType::Float64);
   auto* target = slopes.data<double>();
   parallel_for(slopes.numel(), grain_for(100), [&](int64_t begin, int64_t end) {

@@ -75,7 +75,7 @@ def _to_gamma(p: Distribution, q: Gamma) -> Tensor:
     return q.rate * p.mean - (q.concentration - 1) * _mean_log(p) + log_area
 
 
-def _to_gumbel(p: Distribution, q: Gumbel) -> Tensor:
+def _to_gumbel(p: Any, q: Gumbel) -> Tensor:
     decay = (_log_mean_decay(p, 1 / q.scale) + q.loc / q.scale).exp()
     return (p.mean - q.loc) / q.scale + decay + q.scale.log()
 

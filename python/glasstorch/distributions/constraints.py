@@ -348,19 +348,15 @@ integer_interval = _IntegerInterval
 multinomial = _Multinomial
 
 real = _Real()
-real_vector = independent(real, 1)
 positive = greater_than(0.0)
 nonnegative = greater_than_eq(0.0)
 unit_interval = interval(0.0, 1.0)
 boolean = _Boolean()
 nonnegative_integer = _IntegerGreaterThan(0)
 positive_integer = _IntegerGreaterThan(1)
-one_hot = _OneHot()
-simplex = _Simplex()
-lower_triangular = _LowerTriangular()
-lower_cholesky = _LowerCholesky()
-corr_cholesky = _CorrCholesky()
-square = _Square()
-symmetric = _Symmetric()
-positive_semidefinite = _PositiveSemidefinite()
-positive_definite = _PositiveDefinite()
+
+real_vector, one_hot, simplex = independent(real, 1), _OneHot(), _Simplex()
+
+square, symmetric, lower_triangular = _Square(), _Symmetric(), _LowerTriangular()
+positive_definite, positive_semidefinite = _PositiveDefinite(), _PositiveSemidefinite()
+lower_cholesky, corr_cholesky = _LowerCholesky(), _CorrCholesky()

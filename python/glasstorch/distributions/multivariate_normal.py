@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glasstorch import Tensor
 from glasstorch.distributions import constraints
-from glasstorch.distributions._matrices import (  # noqa: F401 (libraries import these two from here)
+from glasstorch.distributions._matrices import (  # noqa: F401 (libraries import the private ones from here)
     FORMS,
     Gaussian,
     _batch_mahalanobis,
