@@ -25,6 +25,21 @@ def test_signatures():
         assert signature_of(ours) == signature_of(theirs), name
 
 
+@for_each_word(
+    "call",
+    """
+    binary_cross_entropy_with_logits(x,y kl_div(x,y hinge_embedding_loss(x,signs
+    margin_ranking_loss(x[0],y[0],signs cosine_embedding_loss(x,y,signs triplet_margin_loss(x,y,-x
+    ctc_loss(x[:,None],signs[None]+1,[3],[2]
+    """,
+)
+@same_as_pytorch
+def test_top_level_spellings(torch, call):
+    names = {"x": torch.rand(3, 3), "y": torch.rand(3, 3), "signs": torch.tensor([1, 0, -1])}
+    for ending in (")", ",reduction=1)", ",reduction=2)"):
+        yield eval(f"torch.{call}{ending}", names | {"torch": torch})
+
+
 @pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
 @pytest.mark.parametrize(
     "chunks", [None, {}, {"chunking_method": "aspect_ratio:2", "acc_policy": "compact"}]

@@ -9,6 +9,7 @@ import torch
 
 import glasstorch
 import glasstorch.testing
+from test_loss_layers import signature_of
 
 OPTIMIZERS = [
     ("SGD", {"lr": 0.1}),
@@ -333,6 +334,27 @@ def test_lbfgs_visits_the_same_points(objective, options):
         return np.array([*visited, x.tolist()])
 
     np.testing.assert_allclose(program(glasstorch), program(torch), 1e-7, 1e-7)
+
+
+def test_steps_as_functions():
+    def program(t):
+        steps = __import__(f"{t.__name__}.optim._functional", fromlist=["sgd"])
+        weight, grad, *state = ([t.linspace(1, 1 + end, 5)] for end in range(5))
+        count, buffers = [t.zeros(())], [None]
+        shared = {"lr": 0.1, "weight_decay": 0.2, "maximize": False}
+        for step in (steps.adam, steps.adamw):
+            step(weight, grad, *state, count, amsgrad=True, beta1=0.5, beta2=0.7, eps=0.1, **shared)
+            steps.sgd(weight, grad, buffers, momentum=0.5, dampening=0.1, nesterov=False, **shared)
+        return weight, state, count, buffers
+
+    assert_follows(program)
+
+
+def test_signatures():
+    for name in torch.optim.__all__:
+        ours, theirs = (getattr(t.optim, name) for t in (glasstorch, torch))
+        if callable(theirs):
+            assert signature_of(ours) == signature_of(theirs), name
 
 
 def test_an_optimizer_can_be_lent():

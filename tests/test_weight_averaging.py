@@ -1,4 +1,4 @@
-"""Averaged models, and the functions over lists of tensors that programs average with."""
+"""Averaged models follow PyTorch."""
 
 import pickle
 

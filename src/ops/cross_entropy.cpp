@@ -26,6 +26,9 @@ void check_weight(const Tensor& weight, int64_t classes) {
 void check_target(IntList sizes, const Tensor& target) {
   const IntList given = target.sizes();
   check(!sizes.empty(), ErrorKind::Value, "the input needs a dimension of classes, but has none");
+  check(sizes.size() == 1 || (!given.empty() && given[0] == sizes[0]), ErrorKind::Value,
+        "Expected input batch_size to match target batch_size, but the shapes are {} and {}", sizes,
+        given);
   check(sizes.size() > 2 || given.size() <= 1,
         "multi-target not supported: for an input of shape {}, the target holds one class for each "
         "sample, but it has shape {}",
@@ -34,9 +37,6 @@ void check_target(IntList sizes, const Tensor& target) {
     check(target.numel() == 1, ErrorKind::Value, "one sample needs one target, not shape {}",
           given);
   } else {
-    check(!given.empty() && given[0] == sizes[0], ErrorKind::Value,
-          "Expected input batch_size to match target batch_size, but the shapes are {} and {}",
-          sizes, given);
     check(given.from(1) == sizes.from(2),
           "the target must have the input's shape {} without dimension 1, but has shape {}", sizes,
           given);

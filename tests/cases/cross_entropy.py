@@ -51,6 +51,7 @@ CASES = [
             Case(full, T(3, 5), classes(3, low=5, high=6), raises=IndexError),
             Case(full, T(3, 5), classes(3, low=-1, high=0), raises=IndexError),
             Case(full, T(3, 5), classes(4), raises=ValueError),
+            Case(full, T(3, 5), classes(4, 1), raises=ValueError),
             Case(full, T(3, 5), classes(3, 1), raises=RuntimeError),
             Case(full, T(3, 5), classes(3, dtype="int32"), raises=RuntimeError),
             Case(full, T(3, 5, 2), classes(3, 3), raises=RuntimeError),

@@ -1,13 +1,12 @@
 """The checks of `optim_db`: each optimizer, in each of its configurations.
 
-Both frameworks descend the same objective from the same parameters, and must agree on them and on
-the whole state dict after every step. SparseAdam can take no step, since there are no sparse
+Both frameworks descend the same objective from the same parameters, and must agree on their moves
+and the whole state dict after every step. SparseAdam can take no step, since there are no sparse
 tensors: it is checked only for its construction, its checkpoints and its errors.
 """
 
 import copy
 import functools
-import re
 import warnings
 
 import torch
@@ -36,6 +35,11 @@ def in_pytorch(value):
     return type(value)(map(in_pytorch, value)) if isinstance(value, list | tuple) else value
 
 
+def forms(value):
+    """The same, with each tensor's dtype and shape in its place."""
+    return [(dtype_name(x), *x.shape) if is_tensor(x) else x for _, x in leaves_of(value)]
+
+
 class Training:
     """An optimizer in one framework, with parameters and an objective for it."""
 
@@ -48,6 +52,8 @@ class Training:
             torch.randn, dtype=dtype, generator=torch.Generator().manual_seed(0)
         )
         self.params, self.goals = (translate([draw(shape) for shape in shapes]) for _ in range(2))
+        self.starts = [each.clone() for each in self.params]
+        self.is_narrow = dtype in (torch.float32, torch.complex64)
         named = [(f"weight{index}", each) for index, each in enumerate(self.params)]
         groups = [{"params": named[:2]}, {"params": named[2:], "lr": 0.02}]
         # Left to run, L-BFGS converges, and then only rounding steers it.
@@ -78,7 +84,15 @@ class Training:
             if "t" in kept:  # PyTorch's L-BFGS holds each as a number or a tensor, as it happens
                 for key in ("t", "prev_loss"):
                     kept[key] = self.framework.tensor(float(kept[key]), dtype=kept["d"].dtype)
-        return copy.deepcopy({"params": [each.detach() for each in self.params], **saved})
+            if "t" in kept and self.is_narrow:
+                # Its history divides by differences, which magnifies float32's rounding without
+                # bound. The values are compared in the wide dtypes, and here only their effect.
+                kept.update({place: forms(value) for place, value in kept.items()})
+        # Far smaller than the parameters, so a tolerance relative to them says much more.
+        moves = [
+            each.detach() - start for each, start in zip(self.params, self.starts, strict=True)
+        ]
+        return copy.deepcopy({"moves": moves, **saved})
 
     def run(self, schedulers=()):
         seen = []
@@ -100,7 +114,12 @@ class Training:
         return self
 
 
-def assert_follows(program):
+def narrowest_dtype(entry):
+    """Muon computes its moves in bfloat16, whatever the parameters' dtype."""
+    return "bfloat16" if entry.optim_cls is torch.optim.Muon else None
+
+
+def assert_follows(entry, program):
     """`program(framework, widen)` gives nested results."""
 
     @functools.cache
@@ -111,7 +130,9 @@ def assert_follows(program):
         finally:
             torch.set_default_dtype(torch.float32)
 
-    assert_agree(program(glasstorch, False), program(torch, False), exact=exact)
+    assert_agree(
+        program(glasstorch, False), program(torch, False), exact=exact, dtype=narrowest_dtype(entry)
+    )
 
 
 def configurations(entry, dtype):
@@ -121,29 +142,12 @@ def configurations(entry, dtype):
             yield each.kwargs
 
 
-def pooled(framework, snapshots):
-    """Joins each quantity over all steps.
-
-    L-BFGS divides by differences, which in float32 magnifies rounding. PyTorch's own error is then
-    the yardstick, and that of a single number can be near zero by chance.
-    """
-    pools = {}
-    for place, value in leaves_of(snapshots):
-        pools.setdefault((re.sub(r"\[\d+\]", "", place), is_tensor(value)), []).append(value)
-    return {
-        key: framework.cat([each.reshape(-1) for each in values]) if key[1] else values
-        for key, values in pools.items()
-    }
-
-
 def step_trials(entry, dtype):
     def program(options, framework, widen):
-        seen = Training(framework, entry, options, dtype, widen=widen).run()
-        is_delicate = entry.optim_cls is torch.optim.LBFGS and dtype != torch.float64
-        return pooled(framework, seen) if is_delicate else seen
+        return Training(framework, entry, options, dtype, widen=widen).run()
 
     for options in configurations(entry, dtype):
-        yield options, functools.partial(assert_follows, functools.partial(program, options))
+        yield options, functools.partial(assert_follows, entry, functools.partial(program, options))
 
 
 def checkpoint_trials(entry):
@@ -153,9 +157,13 @@ def checkpoint_trials(entry):
         return Training(second, entry, {}, torch.float64).resume_from(old).run()
 
     def trial(options):
-        expected = resumed(options, torch, torch)
-        assert_agree(resumed(options, torch, glasstorch), expected, "from PyTorch's checkpoint")
-        assert_agree(resumed(options, glasstorch, torch), expected, "from our checkpoint")
+        expected, dtype = resumed(options, torch, torch), narrowest_dtype(entry)
+        assert_agree(
+            resumed(options, torch, glasstorch), expected, "from PyTorch's checkpoint", dtype=dtype
+        )
+        assert_agree(
+            resumed(options, glasstorch, torch), expected, "from our checkpoint", dtype=dtype
+        )
 
     for each in entry.optim_inputs_func(device="cpu", dtype=torch.float64):
         yield each.kwargs, functools.partial(trial, each.kwargs)
@@ -169,7 +177,10 @@ def scheduler_trials(entry):
         return [*training.run(schedulers), *training.run(schedulers)[:4]]
 
     for index, makers in enumerate(entry.scheduler_inputs):
-        yield f"#{index}", functools.partial(assert_follows, functools.partial(program, makers))
+        yield (
+            f"#{index}",
+            functools.partial(assert_follows, entry, functools.partial(program, makers)),
+        )
 
 
 def derivative_trials(entry):
@@ -183,7 +194,7 @@ def derivative_trials(entry):
         return framework.autograd.grad(total, leaves, materialize_grads=True)
 
     for each in entry.optim_inputs_func(device="cpu", dtype=torch.float64):
-        trial = functools.partial(assert_follows, functools.partial(program, each.kwargs))
+        trial = functools.partial(assert_follows, entry, functools.partial(program, each.kwargs))
         yield each.kwargs, trial
 
 
@@ -208,7 +219,7 @@ def error_trials(entry):
 
 def checks():
     for entry in optim_db:
-        dtypes = ["float32", "float64"] + ["complex64"] * entry.supports_complex
+        dtypes = ["float32", "float64"] + ["complex64", "complex128"] * entry.supports_complex
         columns = {
             name: functools.partial(step_trials, dtype=getattr(torch, name)) for name in dtypes
         }

@@ -10,6 +10,7 @@ from glasstorch.optim._builtin import (
     ElementwiseOptimizer,
     State,
     descent_gradient,
+    refuse_scaling,
 )
 from glasstorch.optim.optimizer import Group, ParamsT
 
@@ -100,3 +101,39 @@ class SGD(ElementwiseOptimizer):
         state["momentum_buffer"] = velocity
         move = slope + momentum * velocity if group["nesterov"] else velocity
         return weight - group["lr"] * move
+
+
+def sgd(
+    params: list[Tensor],
+    d_p_list: list[Tensor],
+    momentum_buffer_list: list[Tensor | None],
+    has_sparse_grad: bool = False,
+    foreach: bool | None = None,
+    fused: bool | None = None,
+    grad_scale: Tensor | None = None,
+    found_inf: Tensor | None = None,
+    *,
+    weight_decay: float,
+    momentum: float,
+    lr: float,
+    dampening: float,
+    nesterov: bool,
+    maximize: bool,
+) -> None:
+    """One step of SGD, for an optimizer that keeps the buffers itself. It fills those of None."""
+    refuse_scaling(grad_scale, found_inf)
+    group = {
+        "lr": lr,
+        "momentum": momentum,
+        "dampening": dampening,
+        "weight_decay": weight_decay,
+        "nesterov": nesterov,
+        "maximize": maximize,
+        "differentiable": False,
+    }
+    if momentum == 0:
+        SGD._apply(group, params, d_p_list, [{}] * len(params))
+        return
+    states = [{"momentum_buffer": buffer} for buffer in momentum_buffer_list]
+    SGD._start_momentum(group, params, d_p_list, states)
+    momentum_buffer_list[:] = [state["momentum_buffer"] for state in states]
