@@ -48,8 +48,10 @@ _OPS: dict[str, Callable[..., Tensor]] = {
 _SCALED = ("addcdiv", "addcdiv_", "addcmul", "addcmul_")
 _OPS |= {name: _scaled(_OPS[name]) for name in _SCALED}
 # The names that PyTorch has for the operands after the first list.
-_OPERAND_NAMES = ("other", "scalar", "tensor1", "tensors1", "tensor2", "src", "exponent", "mat2")
-_OPERAND_NAMES += ("scalars", "value", "weight", "weights")
+_OPERAND_NAMES = (
+    *("other", "scalar", "tensor1", "tensors1", "tensor2", "src", "exponent", "mat2"),
+    *("scalars", "value", "weight", "weights"),
+)
 
 
 def _for_each(name: str, op: Callable[..., Tensor]) -> Callable[..., Any]:

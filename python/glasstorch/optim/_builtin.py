@@ -36,7 +36,9 @@ def zero_state(parameter: Tensor, *names: str) -> State:
 
 def filled_like(parameter: Tensor, value: float) -> Tensor:
     """`value` for each real number in the parameter, and so in both parts of a complex one."""
-    return _C.full_like(parameter, complex(value, value) if parameter.is_complex() else value)
+    filled = _C.empty_like(parameter)
+    as_real(filled).fill_(value)
+    return filled
 
 
 def check_not_negative(**options: Any) -> None:

@@ -60,14 +60,17 @@ class Rprop(ElementwiseOptimizer):
     def _fused_step(
         group: Group, params: list[Tensor], grads: list[Tensor], states: list[State]
     ) -> None:
+        (shrink, grow), (least, largest) = group["etas"], group["step_sizes"]
         _C._rprop_step(
             params,
             grads,
             [state["prev"] for state in states],
             [state["step_size"] for state in states],
             [state["step"] for state in states],
-            *map(float, group["etas"]),
-            *map(float, group["step_sizes"]),
+            float(shrink),
+            float(grow),
+            float(least),
+            float(largest),
             bool(group["maximize"]),
         )
 

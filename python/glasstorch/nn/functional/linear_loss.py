@@ -59,11 +59,12 @@ class _Chunks:
         """Each row's loss, and the `wanted` gradients of the input, the matrix and the bias."""
         wide = self.sum_dtype(operands[0])
         dtype = operands[0].dtype if self.options.acc_policy == "compact" else wide
-        input, matrix, bias = (each if each is None else each.to(dtype) for each in operands)
+        converted: list[Any] = [each if each is None else each.to(dtype) for each in operands]
+        input, matrix, bias = converted
         class_weight = None if self.class_weight is None else self.class_weight.to(wide)
         grads: list[Any] = [
             _C.zeros_like(each) if is_wanted else None
-            for each, is_wanted in zip((input, matrix, bias), wanted, strict=True)
+            for each, is_wanted in zip(converted, wanted, strict=True)
         ]
         losses = input.new_empty(len(input), dtype=wide)
         step = self.rows_per_chunk(len(input), *matrix.shape)

@@ -90,7 +90,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
             )
         head_choices, within = target.clone(), input.new_zeros(len(target))
         for place, classifier, low, high in self._clusters():
-            rows = ((target >= low) & (target < high)).nonzero().squeeze(1)
+            rows = ((target >= low) & (target < high)).argwhere().squeeze(1)
             if len(rows) > 0:
                 head_choices[rows] = place
                 chances = _log_chance_of(classifier(input[rows]), target[rows] - low)
