@@ -53,3 +53,17 @@ def test_gradients_use_the_same_mask(queries, keys, dtype, create_graph):
         strict=True,
     ):
         assert_values(*pair, terms=keys)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+@pytest.mark.parametrize("queries", [1, 3, 9])
+def test_a_query_that_is_certain_of_its_key(queries, dtype):
+    """Huge scores make each weight 0 or 1, in the backward pass as in the forward one."""
+    glasstorch.manual_seed(0)
+    query, key, value = (
+        (glasstorch.randn(2, 2, rows, 40) * 300).to(getattr(glasstorch, dtype)).requires_grad_()
+        for rows in (queries, 6, 6)
+    )
+    glasstorch.nn.functional.scaled_dot_product_attention(query, key, value).sum().backward()
+    assert not query.grad.any()
+    assert (value.grad.sum(-2) == queries).all()

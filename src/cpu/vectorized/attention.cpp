@@ -98,6 +98,12 @@ Gemm<T> scores_product(const Attention<T>& attention, int64_t batch, QueryBlock 
           .alpha = attention.scale};
 }
 
+// Both passes must agree on this, or the weights that backward recomputes would not add up to 1.
+template <class T>
+bool scores_by_panels(const Attention<T>& attention) {
+  return attention.group * attention.queries > few_queries;
+}
+
 template <class T>
 RowDropout<T> dropout_of(const Attention<T>& attention, int64_t batch, QueryBlock queries,
                          int64_t row) {
@@ -186,7 +192,7 @@ void normalise(int64_t rows, Matrix<T> statistics, Matrix<T> output, int64_t val
 
 template <class T>
 void forward_share(const Attention<T>& attention, const Share& share) {
-  const bool packed = attention.group * attention.queries > few_queries;
+  const bool packed = scores_by_panels(attention);
   const int64_t most_keys = packed ? lesser(attention.keys, keys_per_block) : 0;
   const int64_t keys_size = panels_size(attention.key_width, most_keys);
   const Scratch<T> panels(keys_size + panels_size(most_keys, attention.value_width));
@@ -258,6 +264,15 @@ void add_rows(Matrix<const T> source, Matrix<T> target, int64_t rows, int64_t wi
   }
 }
 
+template <class T>
+T dot(const T* a, const T* b, int64_t count) {
+  Vec<T> products{};
+  for (int64_t i = 0; i < count; i += lanes<T>) {
+    products = simd::fma(simd::load(a + i, count - i), simd::load(b + i, count - i), products);
+  }
+  return simd::sum_lanes(products);
+}
+
 // Recomputes a block's weights from its scores, and turns the weights' gradient into the scores'.
 template <class T>
 void differentiate_softmax(const Attention<T>& attention, int64_t batch, QueryBlock queries,
@@ -265,21 +280,27 @@ void differentiate_softmax(const Attention<T>& attention, int64_t batch, QueryBl
   const Matrix<T> output = attention.output.of(batch, queries.head, queries.first);
   const Matrix<T> statistics = attention.statistics.of(batch, queries.head, queries.first);
   const T scale = attention.scale;
+  T means[backward_rows];
   for (int64_t row = 0; row < queries.count; ++row) {
-    // The weighted mean of the weights' gradient, which equals this shorter sum.
-    Vec<T> products{};
-    for (int64_t i = 0; i < attention.value_width; i += lanes<T>) {
-      const int64_t left = attention.value_width - i;
-      products = simd::fma(simd::load(&output(row, i), left),
-                           simd::load(&output_gradient(row, i), left), products);
-    }
-    const T mean = simd::sum_lanes(products);
     const T shift = statistics(row, 0);
     const T reciprocal = statistics(row, 1);
+    Vec<T> products{};
     for (int64_t i = row * score_stride; i < row * score_stride + queries.visible; i += lanes<T>) {
       const Vec<T> weights = exp_nonpositive(simd::load(scores + i) - shift) * reciprocal;
       simd::store(scores + i, weights);
-      simd::store(gradient + i, weights * ((simd::load(gradient + i) - mean) * scale));
+      products = simd::fma(weights, simd::load(gradient + i), products);
+    }
+    // The weighted mean of the weights' gradient. If other blocks have a share in it, the output
+    // gives the same sum, though with the output's rounding, which in a half type is coarse.
+    means[row] = attention.keys <= keys_per_block
+                     ? simd::sum_lanes(products)
+                     : dot<T>(&output(row, 0), &output_gradient(row, 0), attention.value_width);
+  }
+  for (int64_t row = 0; row < queries.count; ++row) {
+    const T mean = means[row];
+    for (int64_t i = row * score_stride; i < row * score_stride + queries.visible; i += lanes<T>) {
+      simd::store(gradient + i,
+                  simd::load(scores + i) * ((simd::load(gradient + i) - mean) * scale));
     }
   }
 }
@@ -309,8 +330,10 @@ void backward_share(const Attention<T>& attention, const AttentionGradients<T>& 
     const Matrix<const T> key = attention.key.of(share.batch, share.key_head, keys.first);
     const Matrix<const T> value = attention.value.of(share.batch, share.key_head, keys.first);
     const auto key_rows = Products<T>::pack_panels(key, keys.count, key_width, key_panels);
-    const auto key_columns =
-        Products<T>::pack_panels(key.transposed(), key_width, keys.count, transposed_panels);
+    const bool packed = scores_by_panels(attention);
+    const auto key_columns = packed ? Products<T>::pack_panels(key.transposed(), key_width,
+                                                               keys.count, transposed_panels)
+                                    : key.transposed();
     const auto value_columns = Products<T>::pack_panels(value.transposed(), value_width, keys.count,
                                                         transposed_panels + transposed_size);
     __builtin_memset(key_sums.data, 0, keys.count * key_sums.row_stride * sizeof(T));
@@ -334,7 +357,7 @@ void backward_share(const Attention<T>& attention, const AttentionGradients<T>& 
       };
       Gemm<T> scoring = scores_product(attention, share.batch, queries, keys, weights);
       scoring.b = key_columns;
-      Products<T>::by_panels(scoring);
+      packed ? Products<T>::by_panels(scoring) : Products<T>::by_dots(scoring);
       hide_scores(attention, queries, keys, weights);
       Products<T>::by_panels({.rows = queries.count,
                               .columns = round_up(queries.visible, lanes<T>),
