@@ -4,6 +4,7 @@
   doc: The rows of `weight` at `indices`. Row `padding_idx` gets no gradient.
   shape: embedding
   kernel: embedding
+  complex: parts
   variants: [function]
   gradient:
     weight: _embedding_backward(grad, indices, weight.size(0), padding_idx, scale_grad_by_freq)

@@ -1,4 +1,4 @@
-"""Dropout inside fused attention, whose masks differ from PyTorch's."""
+"""Fused attention's dropout, whose masks differ from PyTorch's, and its extreme scores."""
 
 import pytest
 import torch

@@ -75,3 +75,9 @@ def test_sync_batch_norm(torch):
     model = nn.SyncBatchNorm.convert_sync_batchnorm(model)
     yield repr(model), model[1][0].weight is weight, model(torch.rand(9, 3)), model.state_dict()
     yield nn.SyncBatchNorm.convert_sync_batchnorm(nn.BatchNorm2d(2).eval()).training
+
+
+@same_as_pytorch
+def test_lazy_layers_are_found_beside_the_ordinary_ones(torch):
+    files = torch.nn.modules
+    yield files.linear.LazyLinear is torch.nn.LazyLinear, repr(files.conv.LazyConv1d(2, 3))

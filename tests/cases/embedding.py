@@ -10,7 +10,14 @@ def squared(torch, indices, weight, **options):
     return torch.nn.functional.embedding(indices, weight, **options) ** 2
 
 
+def of_complex_rows(torch, indices, real, imaginary):
+    return torch.view_as_real(
+        torch.nn.functional.embedding(indices, torch.complex(real, imaginary))
+    )
+
+
 CASES = [
+    Case(of_complex_rows, below(4, 6), T(4, 3), T(4, 3), order=0),  # PyTorch has no gradient
     Case(EMBEDDING, below(7, 3, 4), T(7, 5), dtypes=FLOATS, terms=12),
     Case(EMBEDDING, below(65, 16, 33, dtype="int32"), T(65, 131), terms=30),
     Case(EMBEDDING, below(7), T(7, 5)),

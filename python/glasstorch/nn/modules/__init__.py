@@ -1,7 +1,9 @@
 """Every layer, gathered from one file for each family."""
 
+import sys
 from typing import TYPE_CHECKING
 
+from glasstorch.nn.modules import lazy_layers
 from glasstorch.nn.modules.activation import *
 from glasstorch.nn.modules.adaptive import *
 from glasstorch.nn.modules.attention import *
@@ -29,5 +31,11 @@ from glasstorch.nn.modules.transformer import *
 from glasstorch.nn.modules.upsampling import *
 
 if not TYPE_CHECKING:
+    # Programs look for each lazy layer in the file of its ordinary form.
+    for _name in lazy_layers.__all__:
+        _layer = getattr(lazy_layers, _name)
+        setattr(sys.modules[_layer.cls_to_become.__module__], _name, _layer)
+    del _name, _layer
+
     # Only the classes: the file `utils` here must not take the place of `nn.utils`.
     __all__ = [name for name, value in list(globals().items()) if isinstance(value, type)]

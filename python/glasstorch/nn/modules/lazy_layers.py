@@ -128,7 +128,7 @@ class _LazyInstanceNorm(_LazyNormBase):
 
     def _size_of(self, input: Tensor) -> int:
         self._check_input_dim(input)
-        return input.size(-self._input_dims[0])
+        return input.size(-int(self._input_dims[0]))
 
 
 class LazyConv1d(_LazyConv, conv.Conv1d):

@@ -184,6 +184,10 @@ class Module(ModuleCall, ModuleState):
         """Move to a CUDA device."""
         return self._apply(lambda tensor: tensor.cuda(device))
 
+    def share_memory(self) -> Self:
+        """Call `share_memory_` on every member."""
+        return self._apply(lambda tensor: tensor.share_memory_())
+
     def _cast(self, dtype: glasstorch.dtype) -> Self:
         return self._apply(
             lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor

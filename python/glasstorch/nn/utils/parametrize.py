@@ -209,7 +209,7 @@ def register_parametrization(
 
 def is_parametrized(module: Module, tensor_name: str | None = None) -> bool:
     """Whether the module has a parametrized tensor: this one, or any."""
-    table = module._modules.get("parametrizations")
+    table = getattr(module, "parametrizations", None)
     if not isinstance(table, ModuleDict):
         return False
     return len(table) > 0 if tensor_name is None else tensor_name in table

@@ -50,7 +50,8 @@ class BasePruningMethod(ABC):
     def apply_mask(self, module: Module) -> Tensor:
         """The pruned tensor."""
         original: Tensor = getattr(module, f"{self._tensor_name}_orig")
-        return original * getattr(module, f"{self._tensor_name}_mask").to(original.dtype)
+        mask: Tensor = getattr(module, f"{self._tensor_name}_mask")
+        return original * mask.to(original.dtype)
 
     def __call__(self, module: Module, inputs: Any) -> None:
         setattr(module, self._tensor_name, self.apply_mask(module))
@@ -317,7 +318,7 @@ def global_unstructured(
     method = pruning_method(**kwargs)
     if method.PRUNING_TYPE != "unstructured":
         raise TypeError(f"global pruning must be unstructured, not {method.PRUNING_TYPE}")
-    pairs, scores, masks = [tuple(pair) for pair in parameters], [], []
+    pairs, scores, masks = list(parameters), [], []
     for module, name in pairs:
         tensor = getattr(module, name)
         scores.append(_checked_scores((importance_scores or {}).get((module, name)), tensor))

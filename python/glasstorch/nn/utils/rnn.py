@@ -157,7 +157,7 @@ def pack_padded_sequence(
     if counts[0] > by_step.size(0):
         refuse(f"a length is {int(counts[0])}, but the input has {by_step.size(0)} steps")
     occupied = _occupied(counts)
-    steps, ranks = occupied.nonzero().to(input.device).unbind(1)
+    steps, ranks = glasstorch.nonzero(occupied).to(input.device).unbind(1)
     data = by_step[steps, ranks if order is None else order[ranks]]
     return PackedSequence(data, occupied.sum(1), order)
 
@@ -179,7 +179,7 @@ def pad_packed_sequence(
         )
     occupied = _occupied(batch_sizes)
     lengths = occupied.sum(1)
-    steps, places = occupied.t().nonzero().to(data.device).unbind(1)
+    steps, places = glasstorch.nonzero(occupied.t()).to(data.device).unbind(1)
     if len(steps) != len(data):
         raise RuntimeError(
             f"pad_packed_sequence: batch_sizes needs {len(steps)} rows, not {len(data)}"
