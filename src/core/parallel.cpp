@@ -76,6 +76,18 @@ bool spin_until(const Condition& ready) {
   return false;
 }
 
+// The kernel tends to wake a thread on the core of the one that woke it, and can take many
+// milliseconds to part the two, even with other cores idle. This moves the calling thread at once.
+void leave_core(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  if (CPU_COUNT(&allowed) < thread_count()) return;  // some must share
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0)
+    sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 class Pool {
  public:
   // Runs the tasks, or returns false if the pool is taken: by another thread, or by an outer call.
@@ -88,6 +100,7 @@ class Pool {
       shares_[i].next.store(count * i / threads, std::memory_order_relaxed);
       shares_[i].end = count * (i + 1) / threads;
     }
+    callers_core_.store(sched_getcpu(), std::memory_order_relaxed);
     open_ = true;
     ++job_;
     job_.notify_all();
@@ -129,6 +142,8 @@ class Pool {
       const bool wanted = own_index < thread_count();
       if (!wanted || !spin_until([&] { return job_ != seen; })) job_.wait(seen);
       seen = job_;
+      const int core = callers_core_.load(std::memory_order_relaxed);
+      if (wanted && sched_getcpu() == core) leave_core(core);
       ++joined_;
       if (open_ && own_index < threads_) work(own_index);
       --joined_;
@@ -155,6 +170,7 @@ class Pool {
   alignas(64) std::atomic<uint32_t> job_ = 0;
   std::atomic<int> joined_ = 0;
   std::atomic<bool> open_ = false;
+  std::atomic<int> callers_core_ = -1;
   int threads_ = 0;
   const FunctionRef<void(int64_t)>* task_ = nullptr;
   alignas(64) std::atomic<bool> taken_ = false;

@@ -106,8 +106,9 @@ IndexItem IndexItem::of(Tensor index) {
 }
 
 Tensor subscript(const Tensor& input, Span<IndexItem> items) {
-  if (items.size() == 1 && input.dim() > 0) {
-    if (items[0].kind == Kind::Integer) return selected(input, 0, items[0].start);
+  if (items.size() == 1) {
+    if (items[0].kind == Kind::Integer && input.dim() > 0)
+      return selected(input, 0, items[0].start);
     if (items[0].kind == Kind::Slice) return sliced(input, 0, items[0]);
   }
   Resolved resolved(input, items);

@@ -198,14 +198,16 @@ def _on_a_copy(function, name):
 
 
 def _with_out(framework, function):
+    def empty_like(result):
+        if is_tensor(result):
+            return framework.empty(0, dtype=result.dtype)
+        return tuple(map(empty_like, result))
+
     def call(*args, **kwargs):
         state = framework.get_rng_state()
         result = function(*args, **kwargs)
         framework.set_rng_state(state)
-        if is_tensor(result):
-            out = framework.empty(0, dtype=result.dtype)
-        else:
-            out = tuple(framework.empty(0, dtype=each.dtype) for each in result)
+        out = empty_like(result)
         function(*args, **kwargs, out=out)
         return out
 
@@ -238,6 +240,9 @@ def error_trials(entry):
         return functools.partial(function_of(entry, framework), *args, **kwargs)
 
     def trial(sample):
+        # No tensor of ours has that many dimensions, so the error comes from making it.
+        if is_tensor(sample.input) and sample.input.ndim > 64:
+            return assert_same_error(lambda: call(glasstorch, sample), call(torch, sample))
         return assert_same_error(call(glasstorch, sample), call(torch, sample))
 
     for index, error_input in enumerate(entry.error_inputs("cpu", set_seed=False)):

@@ -1,5 +1,6 @@
 """Carries PyTorch's samples, and the small functions that call an op on them, into a framework."""
 
+import dataclasses
 import functools
 import types
 
@@ -47,6 +48,9 @@ class Translator:
             return self.framework.Size(value)
         if isinstance(value, torch.Generator):
             return self.framework.Generator().set_state(self(value.get_state()))
+        if isinstance(value, torch.nn.LinearCrossEntropyOptions):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return self.framework.nn.LinearCrossEntropyOptions(**self(fields))
         if type(value) in (list, tuple):
             return type(value)(map(self, value))
         if isinstance(value, dict):
