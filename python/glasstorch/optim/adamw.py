@@ -52,4 +52,5 @@ class AdamW(Adam):
 
 def adamw(*args: Any, **options: Any) -> None:
     """One step of AdamW, with the arguments of `adam`."""
-    adam(*args, **options | {"decoupled_weight_decay": True})
+    options["decoupled_weight_decay"] = True
+    adam(*args, **options)
