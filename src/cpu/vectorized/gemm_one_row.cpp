@@ -26,8 +26,8 @@ template <class T>
     sum = simd::fma(simd::load(a + k), simd::load(b + k), sum);
   }
   T rest = 0;
-  if constexpr (sizeof(T) == 4) {  // only these have a quick load of part of a vector
-    if (k < depth) sum = simd::fma(simd::load(a + k, depth - k), simd::load(b + k, depth - k), sum);
+  if (sizeof(T) == 4 && depth - k > 4) {  // only then does loading part of a vector repay its cost
+    sum = simd::fma(simd::load(a + k, depth - k), simd::load(b + k, depth - k), sum);
   } else {
     for (; k < depth; ++k) rest += a[k] * b[k];
   }
