@@ -117,3 +117,18 @@ def test_the_ops_of_a_refused_extension_may_be_given_shape_rules(monkeypatch):
     with pytest.raises(OSError, match="vision"):
         glasstorch.ops.load_library("vision.so")
     assert glasstorch.library.register_fake("vision::nms")(len) is len
+
+
+def test_a_schema_stands_in_for_annotations():
+    def split(x, sizes, scale=None, *, flip):
+        return tuple(part * (scale or 1) for part in (x.flip(0) if flip else x).split(sizes))
+
+    schema = "(Tensor x, SymInt[] sizes, float? scale=None, *, bool flip) -> (Tensor, Tensor)"
+    results = []
+    for library in (glasstorch, torch):
+        op = library.library.custom_op("schemas::split", split, mutates_args=(), schema=schema)
+        results.append([part.tolist() for part in op(library.arange(3.0), [1, 2], 2.0, flip=True)])
+    assert results[0] == results[1]
+    for wrong in ("(Tensor x) -> Tensor", schema.replace("bool", "Stream")):
+        with pytest.raises(ValueError, match="schema"):
+            glasstorch.library.custom_op("schemas::wrong", split, mutates_args=(), schema=wrong)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 import types
 import typing
 from collections.abc import Callable, Iterable, Sequence
@@ -26,6 +27,12 @@ _TYPES: dict[Any, int] = {
     _types.device: 12,
 }
 _LIST_TYPES: dict[Any, int] = {Tensor: 1, int: 9}
+_SCHEMA_TYPES: dict[str, Any] = {
+    **{kind.__name__: kind for kind in (Tensor, bool, int, float, str)},
+    "SymInt": int,
+    "ScalarType": _types.dtype,
+    "Device": _types.device,
+}
 _NOTHING, _ONE, _TUPLE, _LIST = range(4)
 
 
@@ -68,10 +75,36 @@ def _is_tensor_list(value: Any) -> bool:
     return isinstance(value, tuple | list) and any(isinstance(item, Tensor) for item in value)
 
 
+def _schema_type(text: str) -> Any:
+    """The annotation for a type in a schema, such as "Tensor(a!)", "int[]" or "float?"."""
+    match = re.fullmatch(r"(\w+)(?:\(.*\))?(\[\d*\])?(\?)?", text)
+    if match is None or match[1] not in _SCHEMA_TYPES:
+        raise ValueError(f"the type '{text}' in the schema is not supported")
+    annotation = (
+        types.GenericAlias(list, _SCHEMA_TYPES[match[1]]) if match[2] else _SCHEMA_TYPES[match[1]]
+    )
+    return annotation | None if match[3] else annotation
+
+
+def _schema_hints(schema: str, names: Sequence[str]) -> dict[str, Any]:
+    """The annotations that a schema such as "(Tensor x, int n) -> Tensor" stands for."""
+    inputs, arrow, outputs = (part.strip() for part in schema.partition("->"))
+    kinds = re.findall(r"[(,]\s*(\w+(?:\([^)]*\))?[\[\]\d?]*)\s+\w", inputs)
+    if not arrow or len(kinds) != len(names):
+        raise ValueError(f"the schema '{schema}' does not describe the parameters {list(names)}")
+    results = [_schema_type(item.split()[0]) for item in outputs.strip("()").split(",") if item]
+    result = (
+        types.GenericAlias(tuple, tuple(results)) if len(results) > 1 else (*results, type(None))[0]
+    )
+    return {**dict(zip(names, map(_schema_type, kinds), strict=True)), "return": result}
+
+
 class CustomOpDef:
     """An op made by `custom_op`. Call it as the function was called."""
 
-    def __init__(self, name: str, fn: _Function, mutates_args: str | Iterable[str]) -> None:
+    def __init__(
+        self, name: str, fn: _Function, mutates_args: str | Iterable[str], schema: str | None = None
+    ) -> None:
         namespace, _, short_name = name.partition("::")
         if not (namespace.isidentifier() and short_name.isidentifier()):
             raise ValueError(f"an op is named 'namespace::name', not '{name}'")
@@ -82,7 +115,8 @@ class CustomOpDef:
         self._signature = inspect.signature(fn)
         self.__doc__ = fn.__doc__
 
-        hints, names = typing.get_type_hints(fn), list(self._signature.parameters)
+        names = list(self._signature.parameters)
+        hints = typing.get_type_hints(fn) if schema is None else _schema_hints(schema, names)
         self._written = set(names if mutates_args == "unknown" else mutates_args)
         if not self._written <= set(names):
             raise ValueError(
@@ -201,14 +235,15 @@ def custom_op(
     *,
     mutates_args: str | Iterable[str],
     device_types: str | Sequence[str] | None = None,
+    schema: str | None = None,
 ) -> Any:
-    """Makes an op of a function with annotated parameters, found as `ops.namespace.name` too."""
+    """Makes an op of a function with annotations or a `schema`. It is `ops.namespace.name` too."""
 
     def refuse(*args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{name} has no kernel for the CPU")
 
     def define(fn: _Function) -> CustomOpDef:
-        op = CustomOpDef(name, fn, mutates_args)
+        op = CustomOpDef(name, fn, mutates_args, schema)
         if device_types is not None and "cpu" not in device_types:
             op._kernel = refuse
         return op

@@ -40,6 +40,11 @@ def mark(fn: Any = None, *args: Any, **kwargs: Any) -> Any:
     return mark if fn is None else fn
 
 
+def marker(*args: Any, **kwargs: Any) -> Any:
+    """`mark`, for a decorator that always has arguments."""
+    return mark
+
+
 class record_function(_Mode):
     """A context or decorator that labels a stretch of code for a profiler, if one were running."""
 
@@ -126,7 +131,9 @@ ANSWERS: dict[str, dict[str, Any]] = {
         "is_in_onnx_export": no,
         "OperatorExportTypes": OperatorExportTypes,
         "TrainingMode": TrainingMode,
+        "register_custom_op_symbolic": nothing,
     },
+    "onnx.symbolic_helper": {"parse_args": marker},
     "onnx.operators": {
         "reshape_from_tensor_shape": reshape_from_tensor_shape,
         "shape_as_tensor": shape_as_tensor,

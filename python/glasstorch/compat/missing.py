@@ -117,8 +117,7 @@ MISSING: dict[str, dict[str, str]] = {
         "fx.graph_module": "GraphModule _CodeOnlyModule _copy_attr",
         "fx.node": "Argument Node Target map_aggregate map_arg",
         "fx.proxy": "GraphAppendingTracer Proxy",
-        "onnx": "export register_custom_op_symbolic",
-        "onnx.symbolic_helper": "parse_args",
+        "onnx": "export",
         "onnx.symbolic_opset11": "select squeeze unsqueeze",
     },
     "TorchScript": {
