@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 import glasstorch
 from programs import raises_as_pytorch, same_as_pytorch

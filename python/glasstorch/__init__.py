@@ -18,6 +18,7 @@ from glasstorch._C import (
     Generator,
     _dirichlet_grad,
     _sample_dirichlet,
+    _softmax_backward_data,
     _standard_gamma,
     _standard_gamma_grad,
     can_cast,

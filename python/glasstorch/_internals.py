@@ -4,14 +4,8 @@ import enum
 from typing import Any
 
 from glasstorch import _C
-from glasstorch._tensor import Tensor
 
-__all__ = [
-    "DisableTorchFunctionSubclass",
-    "DispatchKey",
-    "DispatchKeySet",
-    "_softmax_backward_data",
-]
+__all__ = ["DisableTorchFunctionSubclass", "DispatchKey", "DispatchKeySet"]
 
 
 class DisableTorchFunctionSubclass:
@@ -56,12 +50,6 @@ class _ExcludeDispatchKeyGuard:
 
     def __exit__(self, *exception: object) -> None:
         _C._set_autocast_state(*self._before)
-
-
-def _softmax_backward_data(
-    grad_output: Tensor, output: Tensor, dim: int, input_dtype: Any
-) -> Tensor:
-    return _C._softmax_backward(grad_output, output, dim).to(input_dtype)
 
 
 def _ignore(*args: Any) -> None:

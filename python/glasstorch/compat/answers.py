@@ -127,6 +127,7 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "fx.graph_module": {"_USER_PRESERVED_ATTRIBUTES_KEY": "_user_preserved_attributes"},
     "hub": {"HASH_REGEX": re.compile(r"-([a-f0-9]*)\."), "urlparse": urlparse},
     "mps": {"is_available": no, "device_count": zero, "manual_seed": nothing},
+    "nn.attention.flex_attention": {"_DEFAULT_SPARSE_BLOCK_SIZE": 128},
     "onnx": {
         "is_in_onnx_export": no,
         "OperatorExportTypes": OperatorExportTypes,

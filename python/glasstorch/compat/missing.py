@@ -26,7 +26,8 @@ _TENSOR_CLASSES = """BFloat16Tensor ByteTensor CharTensor DoubleTensor FloatTens
 MISSING: dict[str, dict[str, str]] = {
     "CUDA": {
         "cuda": f"""{_TENSOR_CLASSES} BoolTensor ByteStorage FloatStorage CUDAGraph Event
-            ExternalStream MemPool Stream can_device_access_peer current_device current_stream
+            ExternalStream MemPool Stream StreamContext can_device_access_peer
+            current_device current_stream
             default_stream get_device_capability get_device_name get_device_properties
             get_rng_state graph graph_pool_handle init initial_seed ipc_collect
             is_current_stream_capturing make_graphed_callables mem_get_info memory_snapshot
@@ -41,9 +42,17 @@ MISSING: dict[str, dict[str, str]] = {
         "nn.parallel.comm": "broadcast broadcast_coalesced gather reduce_add scatter",
         # PyTorch has these on a GPU alone.
         "": """batch_norm_backward_elemt batch_norm_backward_reduce batch_norm_elemt
-            batch_norm_gather_stats batch_norm_gather_stats_with_counts batch_norm_stats""",
+            batch_norm_gather_stats batch_norm_gather_stats_with_counts batch_norm_stats
+            cudnn_affine_grid_generator cudnn_batch_norm cudnn_convolution
+            cudnn_convolution_add_relu cudnn_convolution_relu cudnn_convolution_transpose
+            cudnn_grid_sampler""",
+    },
+    "oneDNN": {
+        "": "mkldnn_adaptive_avg_pool2d mkldnn_convolution mkldnn_max_pool2d mkldnn_max_pool3d",
     },
     "accelerators": {
+        "": """miopen_batch_norm miopen_convolution miopen_convolution_add_relu
+            miopen_convolution_relu miopen_convolution_transpose miopen_depthwise_convolution""",
         "accelerator": """current_device_index current_stream empty_cache max_memory_allocated
             memory_allocated set_device_index set_stream synchronize""",
         "mps": "current_allocated_memory empty_cache get_rng_state set_rng_state synchronize",
@@ -170,7 +179,8 @@ MISSING: dict[str, dict[str, str]] = {
     },
     "quantized tensors": {
         "": """fake_quantize_per_channel_affine fake_quantize_per_tensor_affine int_repr
-            quantize_per_channel quantize_per_tensor quantize_per_tensor_dynamic""",
+            quantize_per_channel quantize_per_tensor quantize_per_tensor_dynamic
+            quantized_batch_norm quantized_max_pool1d quantized_max_pool2d quantized_max_pool3d""",
         **dict.fromkeys(
             ("ao.quantization", "quantization"),
             """FakeQuantize MinMaxObserver QConfig convert default_observer
