@@ -292,30 +292,11 @@ class Tensor(_C.TensorBase):
     __dlpack__ = _tensor_exchange.to_dlpack
     __dlpack_device__ = _tensor_exchange.dlpack_device
 
-    def _only_element(self, error: builtins.type[Exception], purpose: str) -> Any:
-        if self.numel() != 1:
-            count = "no values" if self.numel() == 0 else "more than one value"
-            raise error(f"{purpose} of Tensor with {count} is ambiguous (shape {list(self.shape)})")
-        return self.item()
-
-    def __bool__(self) -> builtins.bool:
-        return builtins.bool(self._only_element(RuntimeError, "Boolean value"))
-
-    __nonzero__ = __bool__
-
-    def __int__(self) -> builtins.int:
-        return builtins.int(self._only_element(ValueError, "The int"))
-
-    def __float__(self) -> builtins.float:
-        return builtins.float(self._only_element(ValueError, "The float"))
-
-    def __complex__(self) -> complex:
-        return complex(self._only_element(ValueError, "The complex value"))
-
-    def __index__(self) -> builtins.int:
-        if self.is_floating_point() or self.is_complex() or self.numel() != 1:
-            raise TypeError("only integer tensors of a single element can be converted to an index")
-        return builtins.int(self.item())
+    __bool__ = __nonzero__ = _tensor_exchange.as_bool
+    __int__ = _tensor_exchange.as_int
+    __float__ = _tensor_exchange.as_float
+    __complex__ = _tensor_exchange.as_complex
+    __index__ = _tensor_exchange.as_index
 
     def __repr__(self) -> str:
         return glasstorch._printing.tensor_repr(self)

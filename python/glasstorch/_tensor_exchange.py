@@ -12,6 +12,40 @@ if TYPE_CHECKING:
     from glasstorch._tensor import Tensor
 
 
+def _only_element(self: Tensor, error: type[Exception], purpose: str) -> Any:
+    if self.numel() != 1:
+        count = "no values" if self.numel() == 0 else "more than one value"
+        raise error(f"{purpose} of Tensor with {count} is ambiguous (shape {list(self.shape)})")
+    return self.item()
+
+
+def as_bool(self: Tensor) -> bool:
+    """Whether the only element is nonzero."""
+    return bool(_only_element(self, RuntimeError, "Boolean value"))
+
+
+def as_int(self: Tensor) -> int:
+    """The only element, truncated."""
+    return int(_only_element(self, ValueError, "The int"))
+
+
+def as_float(self: Tensor) -> float:
+    """The only element, as a float."""
+    return float(_only_element(self, ValueError, "The float"))
+
+
+def as_complex(self: Tensor) -> complex:
+    """The only element, as a complex number."""
+    return complex(_only_element(self, ValueError, "The complex value"))
+
+
+def as_index(self: Tensor) -> int:
+    """The only element of an integer tensor."""
+    if self.is_floating_point() or self.is_complex() or self.numel() != 1:
+        raise TypeError("only integer tensors of a single element can be converted to an index")
+    return int(self.item())
+
+
 def tolist(self: Tensor) -> Any:
     """The elements as nested lists, or the one number of a tensor with no dimensions."""
     return _C._to_list(self)

@@ -26,12 +26,11 @@ _TENSOR_CLASSES = """BFloat16Tensor ByteTensor CharTensor DoubleTensor FloatTens
 MISSING: dict[str, dict[str, str]] = {
     "CUDA": {
         "cuda": f"""{_TENSOR_CLASSES} BoolTensor ByteStorage FloatStorage CUDAGraph Event
-            ExternalStream MemPool Stream StreamContext can_device_access_peer
-            current_device current_stream
-            default_stream get_device_capability get_device_name get_device_properties
-            get_rng_state graph graph_pool_handle init initial_seed ipc_collect
-            is_current_stream_capturing make_graphed_callables mem_get_info memory_snapshot
-            memory_summary reset_max_memory_allocated reset_max_memory_cached
+            ExternalStream MemPool Stream StreamContext can_device_access_peer current_device
+            current_stream default_stream get_device_capability get_device_name
+            get_device_properties get_rng_state graph graph_pool_handle init initial_seed
+            ipc_collect is_current_stream_capturing make_graphed_callables mem_get_info
+            memory_snapshot memory_summary reset_max_memory_allocated reset_max_memory_cached
             reset_peak_memory_stats set_per_process_memory_fraction set_rng_state synchronize
             utilization""",
         "cuda.comm": "broadcast broadcast_coalesced gather reduce_add reduce_add_coalesced scatter",
@@ -56,8 +55,8 @@ MISSING: dict[str, dict[str, str]] = {
         "accelerator": """current_device_index current_stream empty_cache max_memory_allocated
             memory_allocated set_device_index set_stream synchronize""",
         "mps": "current_allocated_memory empty_cache get_rng_state set_rng_state synchronize",
-        "xpu": """current_device current_stream get_device_name get_device_properties
-            get_rng_state set_device set_rng_state synchronize""",
+        "xpu": """current_device current_stream get_device_name get_device_properties get_rng_state
+            set_device set_rng_state synchronize""",
     },
     "distributed training": {
         "distributed": """Backend(GLOO MPI NCCL) DeviceMesh FileStore GroupMember(WORLD) P2POp
@@ -65,9 +64,8 @@ MISSING: dict[str, dict[str, str]] = {
             all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all
             all_to_all_single barrier batch_isend_irecv broadcast broadcast_object_list
             destroy_process_group gather gather_object get_backend get_default_backend_for_device
-            get_global_rank get_process_group_ranks get_rank get_world_size
-            group(WORLD) init_device_mesh
-            init_process_group irecv isend new_group recv reduce reduce_scatter
+            get_global_rank get_process_group_ranks get_rank get_world_size group(WORLD)
+            init_device_mesh init_process_group irecv isend new_group recv reduce reduce_scatter
             reduce_scatter_tensor scatter scatter_object_list send""",
         "distributed._composable.fsdp": "CPUOffloadPolicy MixedPrecisionPolicy fully_shard",
         "distributed._functional_collectives": "all_to_all_single_autograd wait_tensor",
