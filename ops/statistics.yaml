@@ -107,7 +107,7 @@
 
 - op: norm.named(Tensor input, str p, int[1]? dim=None, bool keepdim=False, DType? dtype=None)
     -> Tensor
-  doc: The Frobenius norm, for p="fro".
+  doc: The Frobenius norm, for p="fro", or the sum of the singular values, for p="nuc".
   composite: named_norm
   complex: same
   variants: [function, method, out]

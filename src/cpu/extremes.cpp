@@ -22,7 +22,7 @@ void find_positions(const Tensor& indices, const Tensor& values, const Tensor& i
   const int64_t stride = input.dim() == 0 ? 1 : input.stride(dim);
   const Dims sizes = reduced_sizes(input.sizes(), IntList{dim}, true);
   const Dims strides = contiguous_strides(sizes);
-  const auto find = with_isa_for<T>([]<Isa isa>() { return FoldKernels<isa, T>::find; });
+  const auto find = with_isa([]<Isa isa>() { return FoldKernels<isa, T>::find; });
   const StridedLoop loop(sizes, {{input.bytes(), sizes, input.strides(), sizeof(T)},
                                  {values.bytes(), sizes, strides, sizeof(T)},
                                  {indices.bytes(), sizes, strides, sizeof(int64_t)}});

@@ -24,11 +24,8 @@ bool has(uint64_t dims, int64_t dim) { return ((dims >> dim) & 1) != 0; }
 
 FoldLoops loops_for(Fold kind, DType dtype) {
   if (dtype == DType::Bool) return FoldKernels<Isa::Baseline, uint8_t>::loops_for(kind);
-  if (dtype == DType::Int64) {  // the baseline cannot compare vectors of these
-    return with_isa([&]<Isa isa>() { return FoldKernels<isa, int64_t>::loops_for(kind); });
-  }
-  return visit_float(dtype, [&]<class T>() {
-    return with_isa_for<T>([&]<Isa isa>() { return FoldKernels<isa, T>::loops_for(kind); });
+  return visit_compute(dtype, [&]<class T>() {
+    return with_isa([&]<Isa isa>() { return FoldKernels<isa, T>::loops_for(kind); });
   });
 }
 

@@ -87,9 +87,14 @@ void arange(const Tensor& result, Scalar start, Scalar /*end*/, Scalar step,
     fill_steps(values, 0, values.numel(), start.to<double>(), step.to<double>(), 0);
     return deliver(result, values);
   }
-  // Unsigned, because the product may wrap on its way to a sum that fits.
-  fill_by_index(result, [first = start.to<uint64_t>(), stride = step.to<uint64_t>()](int64_t i) {
-    return static_cast<int64_t>(first + stride * i);
+  // Unsigned, because the sum may wrap on its way to a value that fits.
+  visit_width(result.dtype(), [&]<class T>() {
+    parallel_for(result.numel(), 2 * elements_per_grain, [&](int64_t begin, int64_t end) {
+      const auto stride = step.to<uint64_t>();
+      uint64_t value = start.to<uint64_t>() + stride * begin;
+      T* const elements = result.data<T>();
+      for (int64_t i = begin; i < end; ++i, value += stride) elements[i] = static_cast<T>(value);
+    });
   });
 }
 

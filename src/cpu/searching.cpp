@@ -2,13 +2,13 @@
 #include "generated/searching.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "core/allocator.h"
 #include "core/parallel.h"
 #include "core/promotion.h"
 #include "cpu/copy.h"
 #include "cpu/tally.h"
+#include "generated/extremes.h"
 #include "generated/indexing.h"
 #include "generated/scatter.h"
 #include "generated/views.h"
@@ -67,23 +67,9 @@ int64_t place_of(T value, const T* row, int64_t length, bool right) {
   const auto goes_after = [&](T other) { return right ? !(other > value) : !(other >= value); };
   int64_t first = 0;
   for (; length > 0; length /= 2) {
-    first += goes_after(row[first + length / 2]) ? length - length / 2 : 0;
+    first += -int64_t{goes_after(row[first + length / 2])} & (length - length / 2);
   }
   return first;
-}
-
-// One more than the largest of some integers, none of which may be negative.
-int64_t bins_needed(const int64_t* bins, int64_t count) {
-  if (count == 0) return 0;
-  std::atomic<uint64_t> highest = 0;  // unsigned, so that a negative number beats the others
-  parallel_for(count, elements_per_grain, [&](int64_t begin, int64_t end) {
-    uint64_t own = 0;
-    for (int64_t i = begin; i < end; ++i) own = std::max(own, static_cast<uint64_t>(bins[i]));
-    for (uint64_t seen = highest; seen < own;) highest.compare_exchange_weak(seen, own);
-  });
-  const auto last = static_cast<int64_t>(highest.load());
-  check(last >= 0, "the input must not be negative, but holds {}", last);
-  return checked_add(last, 1);
 }
 
 }  // namespace
@@ -145,7 +131,12 @@ Tensor bincount(const Tensor& input, const Tensor& weights, int64_t minlength) {
         "there must be one weight for each of {} values", input.numel());
   const Tensor bins = contiguous(input, DType::Int64);
   const int64_t* const bin = bins.data<int64_t>();
-  const int64_t length = std::max(minlength, bins_needed(bin, bins.numel()));
+  int64_t length = minlength;
+  if (bins.numel() > 0) {
+    const auto lowest = ops::min(bins).item().to<int64_t>();
+    check(lowest >= 0, "the input must not be negative, but holds {}", lowest);
+    length = std::max(length, checked_add(ops::max(bins).item().to<int64_t>(), 1));
+  }
 
   const DType dtype = !weighted                           ? DType::Int64
                       : weights.dtype() == DType::Float32 ? DType::Float32

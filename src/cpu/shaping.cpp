@@ -100,10 +100,27 @@ void flip(const Tensor& result, const Tensor& input, IntList dims) {
     last += (input.sizes()[dim] - 1) * strides[dim] * width;
     strides[dim] = -strides[dim];
   }
-  const StridedLoop loop(result.sizes(), {result, {last, input.sizes(), strides, width}});
-  loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
-    copy_blocks(data[0], steps[0], data[1], steps[1], count, width);
-  });
+  // A few elements are no run worth a call, so such a last dimension is copied column by column.
+  constexpr int64_t most_columns = 8, batch = 1024;
+  const bool is_narrow =
+      input.dim() > 1 && input.size(-1) <= most_columns && result.stride(-1) == 1;
+  const int64_t columns = is_narrow ? input.size(-1) : 1;
+  const int64_t column_step = is_narrow ? strides.back() * width : 0;
+  Dims sizes(input.sizes());
+  if (is_narrow) sizes.back() = 1;
+  const StridedLoop loop(
+      sizes, {{result.bytes(), sizes, result.strides(), width}, {last, sizes, strides, width}});
+  loop.run(
+      [&](char* const* data, const int64_t* steps, int64_t count) {
+        for (int64_t first = 0; first < count; first += batch) {
+          for (int64_t column = 0; column < columns; ++column) {
+            copy_blocks(data[0] + first * steps[0] + column * width, steps[0],
+                        data[1] + first * steps[1] + column * column_step, steps[1],
+                        std::min(batch, count - first), width);
+          }
+        }
+      },
+      grain_for(columns));
 }
 
 void roll(const Tensor& result, const Tensor& input, IntList shifts, IntList dims) {

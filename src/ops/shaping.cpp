@@ -7,6 +7,7 @@
 #include "generated/copy.h"
 #include "generated/factories.h"
 #include "generated/indexing.h"
+#include "generated/joining.h"
 #include "generated/reduction.h"
 #include "generated/shaping.h"
 #include "generated/views.h"
@@ -100,6 +101,10 @@ Tensor composite::repeat_interleave(const Tensor& input, int64_t repeats,
   sizes[along] = checked_multiply(sizes[along], repeats);
   check(output_size.value_or(sizes[along]) == sizes[along],
         "output_size is {}, but the repeats add up to {}", output_size.value_or(0), sizes[along]);
+  // A copy goes run by run, and these runs would be very short.
+  if (along == source.dim() - 1 && repeats > 1 && repeats <= 4) {
+    return ops::view(ops::stack(Tensors(repeats, source), -1), sizes);
+  }
   spread.insert(along + 1, repeats);
   const Tensor expanded = ops::expand(ops::unsqueeze(source, along + 1), spread);
   return ops::view(ops::clone(expanded, MemoryFormat::Contiguous), sizes);

@@ -6,6 +6,7 @@
 #include "generated/comparison.h"
 #include "generated/copy.h"
 #include "generated/elementary.h"
+#include "generated/linalg_norm.h"
 #include "generated/logic.h"
 #include "generated/reduction.h"
 #include "generated/rounding.h"
@@ -100,8 +101,11 @@ Tensor norm(const Tensor& input, std::optional<double> p, DimList dim, bool keep
 
 Tensor named_norm(const Tensor& input, std::string_view p, DimList dim, bool keepdim,
                   std::optional<DType> dtype) {
-  check(p != "nuc", ErrorKind::NotImplemented, "the nuclear norm is not implemented");
-  check(p == "fro", "p must be a number or 'fro', not '{}'", p);
+  if (p == "nuc") {
+    check(!dtype, ErrorKind::Value, "the nuclear norm takes no dtype");
+    return dim ? ops::nuclear_norm(input, *dim, keepdim) : ops::nuclear_norm(input, keepdim);
+  }
+  check(p == "fro", "p must be a number, 'fro' or 'nuc', not '{}'", p);
   check(!dim || dim->size() <= 2, "the Frobenius norm takes at most 2 dimensions, not {}",
         dim.value_or(IntList()));
   return ops::_vector_norm(input, 2, dim, keepdim, dtype);

@@ -42,6 +42,7 @@ Tensor diagonal_copy(const Tensor& input, int64_t offset, int64_t dim1, int64_t 
 Tensor expand_copy(const Tensor& input, IntList size) { return copied(ops::expand(input, size)); }
 
 Tensor narrow_copy(const Tensor& input, int64_t dim, int64_t start, int64_t length) {
+  check(dim < input.dim(), "shape {} has no dimension {}", input.sizes(), dim);
   return copied(ops::narrow(input, dim, start, length));
 }
 

@@ -61,3 +61,4 @@ CASES = [
     Case("Tensor.fill_diagonal_", T(3, 3, 2), 1, raises=RuntimeError),
 ]
 CASES += [Case("adjoint", T(2, 3, 4)), Case("Tensor.adjoint", T(3), raises=RuntimeError)]
+CASES += [Case("flip", T(2, 1100, 3), dims) for dims in ((2,), (1,), (0, 2))]

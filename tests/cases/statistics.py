@@ -53,3 +53,4 @@ CASES += [
     Case("frobenius_norm", T(3, 4, 2), (0, 2), node=False),
     Case("var_mean", T(1100, 3), 0, terms=1100),
 ]
+CASES += [Case("norm", T(3, 4), "nuc"), Case("norm", T(2, 3, 4), "nuc", (0, 2), True)]

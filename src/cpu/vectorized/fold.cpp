@@ -207,9 +207,9 @@ int64_t FoldKernels<isa, T>::find(const T* elements, int64_t count, int64_t stri
 }
 
 template struct FoldKernels<this_isa, float>;
+template struct FoldKernels<this_isa, double>;
 template struct FoldKernels<this_isa, int64_t>;
 #ifdef GLASS_ISA_BASELINE
-template struct FoldKernels<this_isa, double>;
 template struct FoldKernels<this_isa, uint8_t>;
 #endif
 
