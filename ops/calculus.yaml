@@ -1,4 +1,4 @@
-# Differences and integrals of samples along one dimension.
+# Differences, derivatives and integrals of samples along one dimension.
 
 - op: diff(Tensor input, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=None) -> Tensor
   doc: Each element minus the one before it, `n` times over.
@@ -31,3 +31,8 @@
   composite: cumulative_trapezoid
   complex: same
   variants: [function]
+
+- op: _derivative(Tensor input, Operand spacing, int dim, int edge_order) -> Tensor
+  doc: The derivative along one dimension, of samples a number apart or at the points in a vector.
+  composite: derivative
+  complex: same

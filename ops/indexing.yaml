@@ -37,7 +37,7 @@
   doc: Adds `alpha` times slice i of `source` to slice `index[i]` along `dim`.
   shape: index_add
   update: index_add
-  complex: parts
+  complex: index_add
   variants: [function, method, inplace, out]
   gradient:
     input: grad

@@ -70,6 +70,18 @@
   variants: [function, method]
   gradient: {input: "rot90(grad, -(k % 4), dims)"}
 
+- op: swapaxes(Tensor input, int axis0, int axis1) -> Tensor
+  doc: The same as `transpose`, with NumPy's names.
+  composite: swapaxes
+  complex: same
+  variants: [function, method]
+
+- op: swapaxes_(Tensor! input, int axis0, int axis1) -> Tensor
+  doc: The same as `transpose_`, with NumPy's names.
+  composite: swapaxes_in_place
+  complex: same
+  variants: [method]
+
 - op: adjoint(Tensor input) -> Tensor
   doc: The conjugate transpose of each matrix.
   composite: adjoint

@@ -118,6 +118,12 @@
   complex: same
   variants: [function, out]
 
+- op: norm_except_dim(Tensor v, int pow=2, int dim=0) -> Tensor
+  doc: The norm of each slice along `dim`, in a shape that broadcasts with `v`. -1 takes all as one.
+  composite: norm_except_dim
+  complex: same
+  variants: [function]
+
 - op: renorm(Tensor input, float p, int dim, float maxnorm) -> Tensor
   doc: Scales down each slice along `dim` whose p-norm exceeds `maxnorm`, to that norm.
   composite: renorm

@@ -61,7 +61,7 @@
   doc: Swaps two dimensions.
   view: transpose
   variants: [function, method, inplace]
-  aliases: [swapaxes, swapdims]
+  aliases: [swapdims]
   inplace_node: TransposeBackward1
   gradient: {input: "transpose(grad, dim0, dim1)"}
 

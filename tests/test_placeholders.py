@@ -117,6 +117,7 @@ def test_a_handler_written_for_pytorch_catches_the_error(call):
         ("ones(1).view(torch.float4_e2m1fn_x2)", "float4"),
         ("zeros(1, dtype=torch.complex32)", "complex32"),
         ("empty(1, dtype=torch.qint8)", "quantized"),
+        ("tensor([1], dtype=torch.qint8)", "quantized"),
         ("zeros(1, layout=torch.sparse_coo)", "strided"),
         ("ones(1).type(torch.sparse.FloatTensor)", "sparse"),
         ("ones(1).type(torch.cuda.FloatTensor)", "CUDA"),

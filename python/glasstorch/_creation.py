@@ -38,6 +38,8 @@ def tensor(
         if _is_array(data):
             result = _C._from_numpy(data).to(device, dtype, copy=True)
         else:
+            if dtype is not None:
+                _types.refuse_absent_dtype(dtype)
             result = _C._tensor_from_data(data, dtype).to(device)
     return result.requires_grad_() if requires_grad else result
 

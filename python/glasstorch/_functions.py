@@ -9,11 +9,21 @@ from glasstorch._tensor import Tensor
 __all__ = [
     "allclose",
     "broadcast_shapes",
+    "detach_",
     "equal",
+    "get_device",
     "is_complex",
+    "is_conj",
     "is_floating_point",
+    "is_inference",
+    "is_neg",
+    "is_nonzero",
+    "is_same_size",
+    "is_signed",
     "is_tensor",
     "numel",
+    "resolve_conj",
+    "resolve_neg",
     "set_default_device",
     "split",
 ]
@@ -32,6 +42,56 @@ def is_floating_point(input: Tensor) -> bool:
 def is_complex(input: Tensor) -> bool:
     """Whether the tensor's dtype is complex."""
     return Tensor.is_complex(input)
+
+
+def detach_(input: Tensor) -> Tensor:
+    """Cuts the tensor off from its graph, in place."""
+    return input.detach_()
+
+
+def get_device(input: Tensor) -> int:
+    """The index of the tensor's device, which is -1 for the CPU."""
+    return input.get_device()
+
+
+def is_conj(input: Tensor) -> bool:
+    """Whether a conjugation is still to be applied to the elements."""
+    return input.is_conj()
+
+
+def is_neg(input: Tensor) -> bool:
+    """Whether a negation is still to be applied to the elements."""
+    return input.is_neg()
+
+
+def is_inference(input: Tensor) -> bool:
+    """Whether the tensor was made in inference mode."""
+    return input.is_inference()
+
+
+def is_signed(input: Tensor) -> bool:
+    """Whether the tensor's dtype can hold negative numbers."""
+    return input.is_signed()
+
+
+def resolve_conj(input: Tensor) -> Tensor:
+    """The tensor, with no conjugation left to apply."""
+    return input.resolve_conj()
+
+
+def resolve_neg(input: Tensor) -> Tensor:
+    """The tensor, with no negation left to apply."""
+    return input.resolve_neg()
+
+
+def is_nonzero(input: Tensor) -> bool:
+    """Whether the tensor's only element is not zero."""
+    return bool(input)
+
+
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    """Whether two tensors have the same shape."""
+    return Tensor.size(input) == Tensor.size(other)
 
 
 def numel(input: Tensor) -> int:
@@ -67,3 +127,7 @@ def broadcast_shapes(*shapes: int | Sequence[int]) -> _types.Size:
 def set_default_device(device: Any) -> None:
     """Sets where this thread puts a new tensor for which no device is named."""
     _C._set_default_device("cpu" if device is None else device)
+
+
+for _method in (is_nonzero, is_same_size):
+    setattr(Tensor, _method.__name__, _method)

@@ -11,6 +11,7 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "block_diag",
+    "gradient",
     "meshgrid",
     "nonzero",
     "split_copy",
@@ -103,6 +104,32 @@ def meshgrid(*tensors: Any, indexing: str | None = None) -> tuple[Tensor, ...]:
     """Spread each vector along its own dimension of a grid; "xy" swaps the first two."""
     vectors = tensors[0] if len(tensors) == 1 and isinstance(tensors[0], Sequence) else tensors
     return tuple(_C._meshgrid(vectors, "ij" if indexing is None else indexing))
+
+
+def gradient(
+    input: Tensor,
+    *,
+    spacing: float | Sequence[float | Tensor] | None = None,
+    dim: int | Sequence[int] | None = None,
+    edge_order: int = 1,
+) -> tuple[Tensor, ...]:
+    """The derivative of sampled values along each of some dimensions, by central differences.
+
+    `spacing` is the distance between samples, or for each dimension a distance or their positions.
+    The estimate is of second order, and at the two ends of order `edge_order`.
+    """
+    dims = range(input.dim()) if dim is None else dim if isinstance(dim, Sequence) else [dim]
+    steps = 1 if spacing is None else spacing
+    each = steps if isinstance(steps, Sequence) else [steps] * len(dims)
+    if len(each) != len(dims):
+        raise RuntimeError(f"gradient: there are {len(each)} spacings for {len(dims)} dimensions")
+    results = tuple(
+        _C._derivative(input, step, along, edge_order)
+        for step, along in zip(each, dims, strict=True)
+    )
+    if len({along % input.dim() for along in dims}) < len(dims):
+        raise RuntimeError(f"gradient: a dimension appears more than once in {list(dims)}")
+    return results
 
 
 def block_diag(*tensors: Tensor) -> Tensor:

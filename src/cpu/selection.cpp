@@ -10,7 +10,7 @@
 namespace glass::cpu {
 namespace {
 
-// Calls `body` with `bytes`, as a constant if it is an element's width: memcpy is then one move.
+// Calls `body` with `bytes`, as a constant if it is a common one: memcpy is then a move or two.
 template <class Body>
 void with_block_size(int64_t bytes, const Body& body) {
   switch (bytes) {
@@ -22,6 +22,8 @@ void with_block_size(int64_t bytes, const Body& body) {
       return body(std::integral_constant<int64_t, 4>());
     case 8:
       return body(std::integral_constant<int64_t, 8>());
+    case 12:
+      return body(std::integral_constant<int64_t, 12>());
     case 16:
       return body(std::integral_constant<int64_t, 16>());
     default:

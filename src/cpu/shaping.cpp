@@ -46,6 +46,33 @@ void keep_triangle(const Tensor& result, const Tensor& input, int64_t diagonal, 
   });
 }
 
+// A copy whose fastest dimension is too short to be worth a call. Each run is moved as one block if
+// it is adjacent on both sides, and otherwise the runs are moved together, place by place.
+void copy_short_runs(char* target, char* source, Span<StridedLoop::Dimension> dimensions,
+                     int64_t width) {
+  Dims sizes, target_steps, source_steps;
+  for (const StridedLoop::Dimension& dimension : dimensions.from(1)) {
+    sizes.insert(0, dimension.size);
+    target_steps.insert(0, dimension.steps[0]);
+    source_steps.insert(0, dimension.steps[1]);
+  }
+  const StridedLoop::Dimension& run = dimensions[0];
+  const bool is_block = run.steps[0] == width && run.steps[1] == width;
+  const int64_t places = is_block ? 1 : run.size, bytes = is_block ? run.size * width : width;
+  const auto copy_runs = [&](char* const* data, const int64_t* steps, int64_t count) {
+    constexpr int64_t batch = 1024;
+    for (int64_t first = 0; first < count; first += batch) {
+      for (int64_t place = 0; place < places; ++place) {
+        copy_blocks(data[0] + first * steps[0] + place * run.steps[0], steps[0],
+                    data[1] + first * steps[1] + place * run.steps[1], steps[1],
+                    std::min(batch, count - first), bytes);
+      }
+    }
+  };
+  StridedLoop(sizes, {{target, sizes, target_steps, 1}, {source, sizes, source_steps, 1}})
+      .run(copy_runs, grain_for(run.size));
+}
+
 }  // namespace
 
 void repeat(const Tensor& result, const Tensor& input, IntList repeats) {
@@ -100,27 +127,13 @@ void flip(const Tensor& result, const Tensor& input, IntList dims) {
     last += (input.sizes()[dim] - 1) * strides[dim] * width;
     strides[dim] = -strides[dim];
   }
-  // A few elements are no run worth a call, so such a last dimension is copied column by column.
-  constexpr int64_t most_columns = 8, batch = 1024;
-  const bool is_narrow =
-      input.dim() > 1 && input.size(-1) <= most_columns && result.stride(-1) == 1;
-  const int64_t columns = is_narrow ? input.size(-1) : 1;
-  const int64_t column_step = is_narrow ? strides.back() * width : 0;
-  Dims sizes(input.sizes());
-  if (is_narrow) sizes.back() = 1;
-  const StridedLoop loop(
-      sizes, {{result.bytes(), sizes, result.strides(), width}, {last, sizes, strides, width}});
-  loop.run(
-      [&](char* const* data, const int64_t* steps, int64_t count) {
-        for (int64_t first = 0; first < count; first += batch) {
-          for (int64_t column = 0; column < columns; ++column) {
-            copy_blocks(data[0] + first * steps[0] + column * width, steps[0],
-                        data[1] + first * steps[1] + column * column_step, steps[1],
-                        std::min(batch, count - first), width);
-          }
-        }
-      },
-      grain_for(columns));
+  const StridedLoop loop(result.sizes(), {result, {last, input.sizes(), strides, width}});
+  const Span<StridedLoop::Dimension> merged = loop.dimensions();
+  if (merged.size() > 1 && merged[0].size <= 8)
+    return copy_short_runs(result.bytes(), last, merged, width);
+  loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
+    copy_blocks(data[0], steps[0], data[1], steps[1], count, width);
+  });
 }
 
 void roll(const Tensor& result, const Tensor& input, IntList shifts, IntList dims) {

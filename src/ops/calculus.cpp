@@ -1,4 +1,4 @@
-// Differences and integrals of samples.
+// Differences, derivatives and integrals of samples.
 #include "generated/calculus.h"
 
 #include <algorithm>
@@ -29,6 +29,7 @@ Tensor doubled_heights(const Tensor& y, int64_t dim) {
 // The width of each trapezoid, in a shape that broadcasts with the heights.
 Tensor widths(const Tensor& y, const Tensor& x, int64_t dim) {
   check_is_number(x.dtype());
+  check(x.device() == y.device(), "the samples and their points must be on the same device");
   Dims sizes(std::max<int64_t>(y.dim() - x.dim(), 0), 1);
   if (x.dim() == 1) {
     check(x.numel() == y.size(dim), "there are {} points for {} samples", x.numel(), y.size(dim));
@@ -61,6 +62,37 @@ Tensor diff(const Tensor& input, int64_t n, int64_t dim, const Tensor& prepend,
     result = result.dtype() == DType::Bool ? ops::logical_xor(right, left) : right - left;
   }
   return result;
+}
+
+// Each sample takes the slope of the parabola through it and its two nearest neighbours. With
+// `edge_order` 1, an end takes that of its own interval.
+Tensor derivative(const Tensor& input, Operand spacing, int64_t dim, int64_t edge_order) {
+  check(input.dtype() != DType::UInt8, "uint8 cannot hold the differences; convert it first");
+  check(edge_order == 1 || edge_order == 2, "edge_order must be 1 or 2, not {}", edge_order);
+  check(input.size(dim) > edge_order,
+        "edge_order={} needs more samples than dimension {} of shape {} has", edge_order, dim,
+        input.sizes());
+  const bool has_points = spacing.is_tensor() && spacing.tensor().dim() > 0;
+  check(!has_points || spacing.tensor().dim() == 1, "the points must be a vector");
+  const Tensor steps = has_points ? widths(input, spacing.tensor(), dim) : Tensor();
+  const Tensor slopes =
+      (right_ends(input, dim) - left_ends(input, dim)) / (has_points ? Operand(steps) : spacing);
+  const Tensor before = left_ends(slopes, dim), after = right_ends(slopes, dim);
+
+  // The part of each change of slope that falls to the interval before it.
+  const Tensor change = after - before;
+  const Tensor early =
+      has_points ? change * left_ends(steps, dim) / (left_ends(steps, dim) + right_ends(steps, dim))
+                 : change / 2;
+  Tensor first = ops::slice(slopes, dim, 0, 1), last = ops::slice(slopes, dim, -1);
+  if (edge_order == 2) {
+    first = first - ops::slice(early, dim, 0, 1);
+    last = last + (ops::slice(change, dim, -1) - ops::slice(early, dim, -1));
+  }
+  const Tensor inner =
+      has_points ? before + early
+                 : (ops::slice(input, dim, 2) - ops::slice(input, dim, 0, -2)) / spacing / 2;
+  return ops::cat({first, inner, last}, dim);
 }
 
 Tensor trapezoid(const Tensor& y, const Tensor& x, int64_t dim) {

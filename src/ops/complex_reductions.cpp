@@ -8,6 +8,7 @@
 #include "generated/elementary.h"
 #include "generated/extremes.h"
 #include "generated/factories.h"
+#include "generated/indexing.h"
 #include "generated/joining.h"
 #include "generated/masking.h"
 #include "generated/ranges.h"
@@ -93,6 +94,14 @@ std::array<Tensor, 2> var_mean(const Tensor& input, DimList dim, std::optional<d
 std::array<Tensor, 2> std_mean(const Tensor& input, DimList dim, std::optional<double> correction,
                                bool keepdim) {
   return {ops::std(input, dim, correction, keepdim), ops::mean(input, dim, keepdim)};
+}
+
+Tensor index_add(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& source,
+                 Scalar alpha) {
+  shape::index_add(input, dim, index, source, alpha);
+  const Tensor terms = alpha.is_complex() || alpha.to<double>() != 1 ? source * alpha : source;
+  return ops::complex(ops::index_add(ops::real(input), dim, index, ops::real(terms)),
+                      ops::index_add(ops::imag(input), dim, index, ops::imag(terms)));
 }
 
 Tensor scatter_reduce(const Tensor& input, int64_t dim, const Tensor& index, const Tensor& src,

@@ -54,6 +54,15 @@ namespace {
 
 std::optional<double> correction_for(bool unbiased) { return unbiased ? 1 : 0; }
 
+Tensor norms_of_slices(const Tensor& input, double p, int64_t dim) {
+  input.size(dim);  // refuses a dimension that is not there
+  if (input.dim() == 1) return ops::_vector_norm(ops::unsqueeze(input, 1), p, IntList{1});
+  Dims others;
+  for (int64_t other = 0; other < input.dim(); ++other) others.push_back(other);
+  others.erase(wrap_dim(dim, input.dim()));
+  return ops::_vector_norm(input, p, others, true);
+}
+
 // The floor is left out of the gradient, so that a very short vector is still turned.
 Tensor unit_vectors(const Tensor& vectors, int64_t dim, double eps) {
   const Tensor lengths = ops::clone(ops::_vector_norm(vectors, 2, IntList{dim}, true));
@@ -115,15 +124,17 @@ Tensor frobenius_norm(const Tensor& input, IntList dim, bool keepdim) {
   return named_norm(input, "fro", dim, keepdim, {});
 }
 
+Tensor norm_except_dim(const Tensor& v, int64_t pow, int64_t dim) {
+  const auto p = static_cast<double>(pow);
+  return dim == -1 ? ops::_vector_norm(v, p) : norms_of_slices(v, p, dim);
+}
+
 Tensor renorm(const Tensor& input, double p, int64_t dim, double maxnorm) {
   check(p > 0, "p must be positive, not {}", p);
   check(maxnorm >= 0, "maxnorm must not be negative, but is {}", maxnorm);
   check(input.dim() >= 2, "the input needs at least 2 dimensions, but has shape {}", input.sizes());
-  Dims others;
-  for (int64_t other = 0; other < input.dim(); ++other) others.push_back(other);
-  others.erase(wrap_dim(dim, input.dim()));
   const Tensor wide = is_half(input.dtype()) ? ops::to(input, DType::Float32) : input;
-  const Tensor norms = ops::_vector_norm(wide, p, others, true);
+  const Tensor norms = norms_of_slices(wide, p, dim);
   constexpr double margin = 1e-7;  // keeps a rounded result from exceeding the limit again
   const Tensor exceeds = ops::gt(norms, maxnorm);
   const Tensor scales = ops::where(exceeds, maxnorm / (ops::where(exceeds, norms, 1) + margin), 1);

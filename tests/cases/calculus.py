@@ -24,3 +24,15 @@ for name in ("trapezoid", "cumulative_trapezoid"):
         Case(name, T(3), dtypes="bool", raises=RuntimeError),
     ]
 CASES += [Case("trapz", T(5), T(5), node=False)]
+POINTS = T(values=[0, 0.5, 2, 2.25, 4])
+for order in (1, 2):
+    CASES += [
+        Case("gradient", T(4, 5), edge_order=order, dtypes=("float32", "float64", "int64")),
+        Case("gradient", T(3, 5), spacing=[0.5, 2], dim=(1, 0), edge_order=order),
+        Case("gradient", T(2, 5, 3), spacing=[POINTS], dim=1, edge_order=order, terms=16),
+        Case("gradient", T(order), edge_order=order, raises=RuntimeError),
+    ]
+CASES += [
+    Case("gradient", T(4), spacing=[POINTS], raises=RuntimeError),
+    Case("gradient", T(4, 4), dim=(1, -1), raises=RuntimeError),
+]

@@ -49,6 +49,7 @@ a.prod(); a.prod(0, True); a[:0].prod(0); x.detach().prod(dtype=a.dtype); a.cump
 a.logsumexp(1); a.logcumsumexp(1); a.tril().all(0); a.tril().any(1); a.tril().count_nonzero()
 torch.var_mean(a, 0)[1]; torch.std_mean(a)[0]; a.dist(b); a.renorm(2, 0, 1); a.adjoint(); a.cov()
 a.corrcoef(); a.diff(); torch.trapezoid(a, b); torch.linspace(1j, 2, 5); torch.logspace(1j, 1, 3)
+a.index_add(0, torch.tensor([2, 0, 2]), b.detach(), alpha=2j)
 a.detach().scatter(1, torch.tensor([[0, 2, 0]]), b.detach(), reduce='multiply')
 """
 

@@ -62,3 +62,4 @@ CASES = [
 ]
 CASES += [Case("adjoint", T(2, 3, 4)), Case("Tensor.adjoint", T(3), raises=RuntimeError)]
 CASES += [Case("flip", T(2, 1100, 3), dims) for dims in ((2,), (1,), (0, 2))]
+CASES += [Case(name, T(2, 3, 4), axis0=0, axis1=-1) for name in ("swapaxes", "Tensor.swapaxes_")]

@@ -50,7 +50,9 @@ CASES += [
     Case("Tensor.renorm_", T(3, 6), 2, -1, 2, node=False),
     Case("renorm", T(3), 2, 0, 1, raises=RuntimeError),
     Case("renorm", T(3, 2), 0, 0, 1, raises=RuntimeError),
+    *(Case("norm_except_dim", T(3, 4, 2), 2, dim, node=False) for dim in (0, 1, -1)),
+    Case("norm_except_dim", T(3), 1, node=False),
     Case("frobenius_norm", T(3, 4, 2), (0, 2), node=False),
     Case("var_mean", T(1100, 3), 0, terms=1100),
 ]
-CASES += [Case("norm", T(3, 4), "nuc"), Case("norm", T(2, 3, 4), "nuc", (0, 2), True)]
+CASES += [Case("norm", T(3, 4), "nuc"), Case("norm", T(2, 3, 4), "nuc", (0, 2))]

@@ -81,3 +81,10 @@ CASES = [
     Case("ravel", T(2, 3)),
     Case("unflatten", T(2, 6), 1, (-1, 2)),
 ]
+QUERIES = "get_device is_conj is_neg is_inference is_signed resolve_conj resolve_neg detach_"
+CASES += [
+    *(Case(name, T(3), dtypes=("float32", "uint8")) for name in QUERIES.split()),
+    *(Case("is_nonzero", T(values=[value]), meta=False) for value in (0, 2)),
+    *(Case("Tensor.is_same_size", T(2, 3), T(2, size)) for size in (1, 3)),
+    Case("is_nonzero", T(2), raises=RuntimeError),
+]
