@@ -8,6 +8,7 @@
 #include "core/allocator.h"
 #include "core/parallel.h"
 #include "cpu/copy.h"
+#include "cpu/sequence_pooling.h"
 #include "cpu/vectorized/pooling.h"
 #include "ops/pooling.h"
 
@@ -211,33 +212,6 @@ void pool_maxima(const Pooling& pooling, const Tensor& output, const Tensor& ind
   positions.write_back();
 }
 
-// Sequences whose maxima need no positions are quicker to pool where they lie, if `whole` windows
-// of each, from number `first`, are clear of the padding.
-void pool_sequences(const PoolAxis& axis, const Tensor& output, const Tensor& input, int64_t first,
-                    int64_t whole, int64_t stride) {
-  const auto kernel = with_isa([]<Isa isa>() { return PoolKernels<isa, float>::max_along_row; });
-  parallel_for(
-      input.numel() / axis.inputs, grain_for(axis.inputs), [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) {
-          const float* values = input.data<float>() + row * axis.inputs;
-          float* maxima = output.data<float>() + row * axis.outputs;
-          const auto pool_edge = [&](int64_t from, int64_t to) {
-            for (int64_t i = from; i < to; ++i) {
-              maxima[i] = -INFINITY;
-              for (int64_t tap = 0; tap < axis.windows[i].count; ++tap) {
-                const float value = values[axis.windows[i].first + tap * axis.dilation];
-                if (value > maxima[i] || std::isnan(value)) maxima[i] = value;
-              }
-            }
-          };
-          const Window window = axis.windows[first];
-          pool_edge(0, first);
-          kernel(values + window.first, maxima + first, whole, window.count, stride, axis.dilation);
-          pool_edge(first + whole, axis.outputs);
-        }
-      });
-}
-
 void pool_averages(const Pooling& pooling, Direction direction, const Tensor& result,
                    const Tensor& operand) {
   if (operand.numel() == 0) return fill_elements(result, 0);
@@ -331,18 +305,13 @@ void max_pool(const Tensor& output, const Tensor& indices, const Tensor& input, 
     return count > 0 ? Window{start + skipped * dilation[dim], count, 1} : Window{0, 0, 1};
   };
   const Pooling pooling(input, output, spatial, dilation, window);
-  const int64_t length = input.size(-1);
-  if (!indices.defined() && input.dtype() == DType::Float32 && pooling.input_pixels == length &&
-      pooling.output_pixels == output.size(-1) && pooling.largest_window == kernel_size.back() &&
-      input.is_contiguous() && output.is_contiguous()) {
-    const PoolAxis& axis = pooling.axes[pooling.axes[0].inputs > 1 ? 0 : 2];
-    const auto is_whole = [&](const Window& each) { return each.count == kernel_size.back(); };
-    const Window* end = axis.windows + axis.outputs;
-    const int64_t whole = std::count_if(axis.windows, end, is_whole);
-    if (whole >= 16) {
-      const int64_t first = std::find_if(axis.windows, end, is_whole) - axis.windows;
-      return pool_sequences(axis, output, input, first, whole, stride.back());
-    }
+  const bool is_sequence = pooling.input_pixels == input.size(-1) &&
+                           pooling.output_pixels == output.size(-1) &&
+                           pooling.largest_window == kernel_size.back();
+  const PoolAxis& axis = pooling.axes[pooling.axes[0].inputs > 1 ? 0 : 2];
+  if (is_sequence && !indices.defined() &&
+      try_pool_sequences(output, input, axis, kernel_size.back(), stride.back())) {
+    return;
   }
   pool_maxima(pooling, output, indices, input);
 }

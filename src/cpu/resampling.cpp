@@ -33,6 +33,7 @@ struct Axis {
   bool align_corners;
   Scale scale;
   double nearest_step = 1;
+  int64_t first_output = 0;  // of a matrix that holds only some of the outputs
 };
 
 // A sequence or an image has axes of size 1 in front.
@@ -113,8 +114,9 @@ class Matrix {
 template <class Real>
 void interpolate(const Matrix<Real>& matrix, const Axis& axis, Real step, int64_t output) {
   const bool linear = axis.filter == Filter::Linear;
-  const auto centre = static_cast<double>(Real(output) + Real(0.5));
-  Real position = axis.align_corners ? step * Real(output) : static_cast<Real>(step * centre - 0.5);
+  const auto place = static_cast<Real>(axis.first_output + output);
+  const auto centre = static_cast<double>(place + Real(0.5));
+  Real position = axis.align_corners ? step * place : static_cast<Real>(step * centre - 0.5);
   if (linear) position = std::max<Real>(position, 0);
   const int64_t below =
       position < 0 ? -1 : std::min(static_cast<int64_t>(position), axis.inputs - 1);
@@ -267,6 +269,29 @@ void resize(const Tensor& target, const Tensor& source, const std::array<Matrix<
   if (!depth_first) resize_depth(target, middle);
 }
 
+// A few long sequences would not repay a matrix larger than themselves, so it is made and used a
+// piece at a time, in cache.
+template <class T>
+void interpolate_sequences(const Tensor& target, const Tensor& source, const Axis& axis) {
+  constexpr int64_t piece = 2048;
+  const auto kernel = with_isa_for<T>([]<Isa isa>() { return ResizeKernel<isa, T>::run; });
+  const Matrix<T> unit = matrix_of<T>({1, 1, Filter::Nearest, false, std::nullopt});
+  const T step = axis.step<T>();
+  parallel_for(axis.outputs, piece, [&](int64_t begin, int64_t end) {
+    Matrix<T> matrix(axis.inputs, piece, 2 * piece);
+    for (Axis part = axis; begin < end; begin += piece) {
+      part.first_output = begin;
+      matrix.taps.outputs = std::min(piece, end - begin);
+      for (int64_t i = 0; i < matrix.taps.outputs; ++i) interpolate(matrix, part, step, i);
+      for (int64_t row = 0; row < target.numel() / axis.outputs; ++row) {
+        kernel({source.data<T>() + row * axis.inputs, target.data<T>() + row * axis.outputs + begin,
+                unit.taps, matrix.taps, 1},
+               0, 1);
+      }
+    }
+  });
+}
+
 }  // namespace
 
 void resample(const Tensor& result, const Tensor& input, IntList size, std::string_view filter,
@@ -290,7 +315,12 @@ void resample(const Tensor& result, const Tensor& input, IntList size, std::stri
   const Tensor target =
       dtype == result.dtype() ? result : Tensor::empty({result.sizes(), dtype, format});
   visit_float(dtype, [&]<class T>() {
-    resize<T>(target, contiguous(input, dtype, format),
+    const Tensor source = contiguous(input, dtype, format);
+    if (size.size() == 1 && axes[2].filter == Filter::Linear && size[0] != input.size(2) &&
+        result.numel() <= 4 * size[0]) {
+      return interpolate_sequences<T>(target, source, axes[2]);
+    }
+    resize<T>(target, source,
               {matrix_of<T>(axes[0]), matrix_of<T>(axes[1]), matrix_of<T>(axes[2])});
   });
   if (!target.is(result)) copy_elements(result, target);

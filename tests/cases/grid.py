@@ -24,7 +24,13 @@ CASES = [
     # Several blocks of points, on several threads.
     Case(SAMPLE, T(3, 5, 6, 6), T(3, 33, 41, 2, low=-1, high=1), align_corners=False, terms=900),
     # So few points that the input is read where it lies.
-    Case(SAMPLE, T(2, 3, 9, 8, layout="channels_last"), T(2, 1, 5, 2, low=-1, high=1), terms=64),
+    Case(
+        SAMPLE,
+        T(2, 3, 9, 8, layout="channels_last"),
+        T(2, 1, 5, 2, low=-1, high=1),
+        *MODES[0],
+        terms=64,
+    ),
     Case(SAMPLE, T(2, 0, 4, 5), POINTS, align_corners=False),
     Case(SAMPLE, IMAGES, T(2, 0, 3, 2), align_corners=False),
     Case(SAMPLE, IMAGES, POINTS, "best", raises=ValueError),

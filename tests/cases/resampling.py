@@ -49,6 +49,7 @@ CASES = [
     # Rows in several pieces, on several threads.
     Case(RESIZE, T(1, 2, 40, 500), (90, 1000), mode="bilinear", terms=16),
     Case(RESIZE, T(1, 1, 3000), scale_factor=0.25, mode="linear"),
+    Case(RESIZE, T(1, 2, 3000), scale_factor=2, mode="linear", terms=4),
     Case(RESIZE, T(1, 2, 1, 1), 9, mode="bicubic", terms=81),
     Case(RESIZE, T(0, 2, 3, 3), 5, mode="bilinear"),
     # Scales that round to the same size, or to twice the size.

@@ -43,6 +43,10 @@ def _given(stride: _Sizes | None) -> _Sizes:
     return () if stride is None else stride
 
 
+def _into(out: Tensor | None) -> dict[str, Tensor]:
+    return {} if out is None else {"out": out}
+
+
 def _each(sizes: _Sizes, spatial: int) -> Sequence[int]:
     return [sizes] * spatial if isinstance(sizes, int) else sizes
 
@@ -160,7 +164,7 @@ def avg_pool2d(
 ) -> Tensor:
     """The mean of each window of an image."""
     window = kernel_size, _given(stride), padding, ceil_mode
-    return _C.avg_pool2d(input, *window, count_include_pad, divisor_override, out=out)
+    return _C.avg_pool2d(input, *window, count_include_pad, divisor_override, **_into(out))
 
 
 def avg_pool3d(
@@ -176,7 +180,7 @@ def avg_pool3d(
 ) -> Tensor:
     """The mean of each window of a volume."""
     window = kernel_size, _given(stride), padding, ceil_mode
-    return _C.avg_pool3d(input, *window, count_include_pad, divisor_override, out=out)
+    return _C.avg_pool3d(input, *window, count_include_pad, divisor_override, **_into(out))
 
 
 def adaptive_max_pool1d(
