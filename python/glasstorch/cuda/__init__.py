@@ -111,9 +111,17 @@ class device_of(device):
         super().__init__(obj.get_device())
 
 
-def stream(stream: Any) -> device:
+class StreamContext(device):
     """A context in which work goes to a GPU's stream. None stands for no change."""
-    return device(-1 if stream is None else "cuda")
+
+    def __init__(self, stream: Any) -> None:
+        super().__init__(-1 if stream is None else "cuda")
+        self.stream = stream
+
+
+def stream(stream: Any) -> StreamContext:
+    """The context of a GPU's stream."""
+    return StreamContext(stream)
 
 
 if not TYPE_CHECKING:
