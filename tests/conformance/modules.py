@@ -23,7 +23,9 @@ class ModuleTranslator(Translator):
         if isinstance(value, torch.nn.TransformerEncoderLayer):
             return self._encoder_layer(value)
         if dataclasses.is_dataclass(value):
-            return getattr(self.framework.nn, type(value).__name__)(**self(vars(value)))
+            return getattr(self.framework.nn, type(value).__name__)(
+                **self(dataclasses.asdict(value))
+            )
         return super().__call__(value)
 
     def _encoder_layer(self, layer):
@@ -101,18 +103,13 @@ def check_sample(entry, sample, dtype, training):
     observed = functools.partial(
         observe, entry=entry, sample=sample, dtype=dtype, training=training
     )
-    try:
-        theirs = observed(torch)
-    except (RuntimeError, TypeError, ValueError, IndexError):
-        return False
-    ours = observed(glasstorch)
+    theirs, ours = observed(torch), observed(glasstorch)
     exact = functools.cache(lambda: observed(torch, widen=True))
     narrowest = dtype_name(torch.empty(0, dtype=dtype))
     for part in theirs:
         assert_agree(
             ours[part], theirs[part], part, exact=lambda part=part: exact()[part], dtype=narrowest
         )
-    return True
 
 
 def sample_trials(entry, training):
