@@ -102,7 +102,7 @@ Tensor composite::repeat_interleave(const Tensor& input, int64_t repeats,
   check(output_size.value_or(sizes[along]) == sizes[along],
         "output_size is {}, but the repeats add up to {}", output_size.value_or(0), sizes[along]);
   // A copy goes run by run, and these runs would be very short.
-  if (along == source.dim() - 1 && repeats > 1 && repeats <= 8) {
+  if (along == source.dim() - 1 && repeats > 1 && repeats <= 4) {
     return ops::view(ops::stack(Tensors(repeats, source), -1), sizes);
   }
   spread.insert(along + 1, repeats);
