@@ -1,4 +1,8 @@
 // What glasstorch/storage.py needs. A storage is named by any tensor on it.
+#include <sys/mman.h>
+
+#include <cstring>
+
 #include "autograd/history.h"
 #include "bindings/bindings.h"
 #include "core/modes.h"
@@ -13,6 +17,41 @@ Dims integers_of(nb::handle sequence) {
   return values;
 }
 
+// A storage's bytes as a Python buffer, which files can be read into and written from.
+struct Memory {
+  Tensor tensor;
+
+  static int begin_view(PyObject* self, Py_buffer* view, int flags) {
+    Storage& storage = nb::inst_ptr<Memory>(self)->tensor.storage();
+    const int failed = PyBuffer_FillInfo(view, self, storage.data(), storage.bytes(),
+                                         storage.is_writable() ? 0 : 1, flags);
+    if (failed == 0) storage.begin_export();
+    return failed;
+  }
+  static void end_view(PyObject* self, Py_buffer* /*view*/) {
+    nb::inst_ptr<Memory>(self)->tensor.storage().end_export();
+  }
+};
+
+// Python's own mmap would keep a descriptor open for each mapping, and a process has few.
+Tensor map_file(int descriptor, int64_t bytes, bool shared) {
+  struct Mapping {
+    void* start;
+    int64_t bytes;
+  };
+  const int flags = shared ? MAP_SHARED : MAP_PRIVATE | MAP_NORESERVE;
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, descriptor, 0);
+  const int error = errno;
+  check(start != MAP_FAILED, "unable to map {} bytes of a file: {}", bytes, std::strerror(error));
+  const auto release = [](void* context) {
+    const auto* mapping = static_cast<Mapping*>(context);
+    munmap(mapping->start, mapping->bytes);
+    delete mapping;
+  };
+  const Storage::Foreign memory{start, bytes, true, release, new Mapping{start, bytes}};
+  return Tensor::on(make_ref<Storage>(memory), DType::UInt8, {bytes}, {1}, 0);
+}
+
 }  // namespace
 
 void bind_storage(nb::module_& module) {
@@ -25,6 +64,18 @@ void bind_storage(nb::module_& module) {
     tensor.check_has_data();
     return nb::bytes(tensor.storage().data(), tensor.storage().bytes());
   });
+  static const PyType_Slot slots[] = {
+      {Py_bf_getbuffer, reinterpret_cast<void*>(Memory::begin_view)},
+      {Py_bf_releasebuffer, reinterpret_cast<void*>(Memory::end_view)},
+      {}};
+  nb::class_<Memory>(module, "_Memory", nb::type_slots(slots));
+  module.def("_storage_memory", [](const Tensor& tensor) {
+    tensor.check_has_data();
+    return Memory{tensor.alias()};
+  });
+  module.def("_storage_is_resizable",
+             [](const Tensor& tensor) { return tensor.storage().is_resizable(); });
+  module.def("_map_file", map_file);
   module.def("_set_storage", [](const Tensor& tensor, const Tensor& source) {
     check(!tensor.requires_grad() || !modes().grad_enabled,
           "set_: a tensor that requires grad can be given other memory only under no_grad()");

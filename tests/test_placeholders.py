@@ -14,13 +14,8 @@ from glasstorch.compat.finder import is_placeholder, placeholders
 from programs import run_alone
 
 LISTED = [(feature, name) for feature, names in placeholders().items() for name in names]
-# Named tensors are gone from PyTorch too, and its TensorBoard writer needs another package.
-NOT_IN_PYTORCH = (
-    "Tensor.align_",
-    "Tensor.refine_names",
-    "Tensor.rename",
-    "torch.utils.tensorboard",
-)
+# Named tensors are gone from PyTorch too.
+NOT_IN_PYTORCH = ("Tensor.align_", "Tensor.refine_names", "Tensor.rename")
 
 
 def by_attribute(name):

@@ -7,7 +7,7 @@ from glasstorch import _C, _types
 from glasstorch._tensor import Tensor
 from glasstorch.storage import UntypedStorage
 
-__all__ = ["as_tensor", "asarray", "from_dlpack", "from_numpy", "frombuffer", "tensor"]
+__all__ = ["as_tensor", "asarray", "from_dlpack", "from_file", "from_numpy", "frombuffer", "tensor"]
 
 
 def _is_array(data: object) -> bool:
@@ -76,6 +76,19 @@ def frombuffer(
             f"{'a whole number of' if count < 0 else count} elements of {dtype}"
         )
     return _C._from_buffer(data[offset : offset + needed]).view(dtype).requires_grad_(requires_grad)
+
+
+def from_file(
+    filename: str,
+    shared: bool | None = None,
+    size: int = 0,
+    *,
+    dtype: _types.dtype | None = None,
+) -> Tensor:
+    """A vector that maps the start of a file. If it is `shared`, writes reach the file."""
+    dtype = dtype or _C.get_default_dtype()
+    mapping = UntypedStorage.from_file(filename, bool(shared), size * dtype.itemsize)
+    return mapping._tensor(dtype, (size,), (1,), 0)
 
 
 def _shared(obj: Any, dtype: _types.dtype | None) -> Tensor | None:

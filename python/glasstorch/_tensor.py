@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import glasstorch
 from glasstorch import _C, _tensor_exchange, _tensor_refusals, _types
+from glasstorch._lazy import lazy_submodules
 from glasstorch.utils.hooks import RemovableHandle
 
 if TYPE_CHECKING:
@@ -345,6 +346,9 @@ class Tensor(_C.TensorBase):
         arguments = (builtins.type(self), self.untyped_storage(), *layout, self.requires_grad)
         return glasstorch.storage.rebuild_tensor, arguments, self._attributes() or None
 
+    def __setstate__(self, state: Any) -> None:
+        glasstorch.serialization.rebuild.set_tensor_state(self, state)
+
     def _attributes(self) -> dict[str, Any]:
         """What the user has set on this object. Hooks belong to one graph, and are not copied."""
         hooks = ("_backward_hooks", "_post_accumulate_grad_hooks")
@@ -391,3 +395,6 @@ class Tensor(_C.TensorBase):
 
 _tensor_refusals.add_to(Tensor)
 _C._set_tensor_class(Tensor)
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

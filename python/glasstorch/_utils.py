@@ -3,9 +3,10 @@
 import sys
 import traceback
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from glasstorch import _C, _types
+from glasstorch._lazy import lazy_submodules
 from glasstorch._tensor import Tensor
 
 
@@ -39,3 +40,7 @@ def _flatten_dense_tensors(tensors: Sequence[Tensor]) -> Tensor:
 def _unflatten_dense_tensors(flat: Tensor, tensors: Sequence[Tensor]) -> tuple[Tensor, ...]:
     pieces = flat.split([tensor.numel() for tensor in tensors])
     return tuple(piece.view_as(like) for piece, like in zip(pieces, tensors, strict=True))
+
+
+if not TYPE_CHECKING:
+    __getattr__ = lazy_submodules(__name__)

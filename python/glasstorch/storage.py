@@ -1,11 +1,13 @@
 """The memory behind tensors, and how it is copied and pickled."""
 
+import io
 import operator
 import os
 import weakref
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import glasstorch
 from glasstorch import _C, _types
 from glasstorch._lazy import lazy_submodules
 from glasstorch._tensor import Tensor
@@ -41,18 +43,11 @@ class UntypedStorage:
 
     def _memory(self) -> memoryview:
         """The bytes themselves, for reading and writing files."""
-        import ctypes
-
-        export = _C._Export(self._bytes())
-        memory = (ctypes.c_char * self.nbytes()).from_address(self.data_ptr())
-        vars(memory)["export"] = export
-        return memoryview(memory).cast("B")
+        return memoryview(_C._storage_memory(self._anchor))
 
     @classmethod
     def from_file(cls, filename: str, shared: bool = False, nbytes: int = 0) -> "UntypedStorage":
         """A storage that maps the start of a file. If it is `shared`, writes reach the file."""
-        import mmap
-
         flags = os.O_RDWR | os.O_CREAT if shared else os.O_RDONLY
         try:
             descriptor = os.open(filename, flags, 0o600)
@@ -66,8 +61,7 @@ class UntypedStorage:
                 return cls(device="cpu")
             if nbytes > size:
                 os.posix_fallocate(descriptor, size, nbytes - size)
-            access = mmap.ACCESS_WRITE if shared else mmap.ACCESS_COPY
-            return storage_of(_C._from_buffer(mmap.mmap(descriptor, nbytes, access=access)))
+            return storage_of(_C._map_file(descriptor, nbytes, bool(shared)))
         finally:
             os.close(descriptor)
 
@@ -102,6 +96,10 @@ class UntypedStorage:
     def is_shared(self) -> bool:
         """Whether other processes see the memory, which they never do."""
         return False
+
+    def resizable(self) -> bool:
+        """Whether `resize_` works, which it does not on memory that others hold."""
+        return _C._storage_is_resizable(self._anchor)
 
     def resize_(self, size: int) -> "UntypedStorage":
         """Grows or shrinks the storage. A tensor that no longer fits raises when it is used."""
@@ -191,7 +189,7 @@ def window(
     return source._tensor(like.dtype, size, stride, offset)
 
 
-# Pickles name the two functions below, so their names and parameters must stay.
+# Pickles name the functions below, so their names and parameters must stay.
 
 
 def rebuild_storage(contents: bytes | int, device: str) -> UntypedStorage:
@@ -211,6 +209,11 @@ def rebuild_tensor(
     """Unpickles a tensor."""
     tensor = storage.untyped()._tensor(dtype, size, stride, offset)
     return _C._make_subclass(cls, tensor, requires_grad)
+
+
+def _load_from_bytes(checkpoint: bytes) -> Any:
+    """Unpickles a storage that PyTorch pickled, which it does by saving it."""
+    return glasstorch.load(io.BytesIO(checkpoint), weights_only=True)
 
 
 if not TYPE_CHECKING:

@@ -2,11 +2,9 @@
 that only those features would read, and second homes of names that live elsewhere."""
 
 import enum
-import re
 import typing
 from collections.abc import Sequence
 from typing import Any, Self
-from urllib.parse import urlparse
 
 from glasstorch import _C, _types
 from glasstorch._tensor import Tensor
@@ -125,7 +123,6 @@ ANSWERS: dict[str, dict[str, Any]] = {
     "fx": {"wrap": mark},
     "fx._symbolic_trace": {"is_fx_tracing": no, "wrap": mark},
     "fx.graph_module": {"_USER_PRESERVED_ATTRIBUTES_KEY": "_user_preserved_attributes"},
-    "hub": {"HASH_REGEX": re.compile(r"-([a-f0-9]*)\."), "urlparse": urlparse},
     "mps": {"is_available": no, "device_count": zero, "manual_seed": nothing},
     "nn.attention.flex_attention": {"_DEFAULT_SPARSE_BLOCK_SIZE": 128},
     "onnx": {
@@ -180,6 +177,13 @@ ANSWERS: dict[str, dict[str, Any]] = {
     ),
     **_each(
         "ao.quantization quantization", _from("_quantizable", "DeQuantStub QuantStub fuse_modules")
+    ),
+    # Plain pickles of PyTorch's tensors name these.
+    "_tensor": _from("serialization.rebuild", "_rebuild_from_type_v2"),
+    "_utils": _from(
+        "serialization.rebuild",
+        """_rebuild_meta_tensor_no_storage _rebuild_parameter _rebuild_parameter_with_state
+        _rebuild_tensor _rebuild_tensor_v2 _rebuild_tensor_v3""",
     ),
     "storage": _from("", "TypedStorage"),
     "torch_version": {"TorchVersion": Elsewhere("_version.Version")},

@@ -136,12 +136,6 @@ MISSING: dict[str, dict[str, str]] = {
         "profiler": """ProfilerAction ProfilerActivity(CPU CUDA XPU) profile schedule
             tensorboard_trace_handler""",
     },
-    "saving and loading": {
-        "hub": "download_url_to_file get_dir help list load load_state_dict_from_url set_dir",
-        "utils.model_zoo": "load_url tqdm",
-        "utils.tensorboard": "SummaryWriter",
-        "utils.tensorboard.writer": "SummaryWriter",
-    },
     "shared memory between processes": {
         "multiprocessing": """Event Lock Manager Pipe Pool Process Queue SimpleQueue Value
             get_context get_start_method set_sharing_strategy set_start_method spawn

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import IO, Any, TypeAlias
 
 from glasstorch import _atomic
-from glasstorch.serialization import old_formats, options, zip_format
+from glasstorch.serialization import old_formats, options, safetensors_format, zip_format
 from glasstorch.serialization.allowed import (
     add_safe_globals,
     clear_safe_globals,
@@ -123,6 +123,8 @@ def load(
         kind = source.format()
         if kind == "zip":
             return zip_format.read(source, unpickle, restore, bool(mmap))
+        if kind == "safetensors":
+            return safetensors_format.read(source, restore, bool(mmap))
         if mmap:
             raise RuntimeError(
                 f"mmap can only be used with files saved in the zip format, and {source.name} is "
@@ -148,7 +150,7 @@ def _opened(f: FileLike) -> Iterator[Source]:
             raise AttributeError(f"load: expected a path or a stream with read(), not {type(f)}")
         if isinstance(file, io.TextIOBase):
             raise TypeError("load: the file is open as text; open it with mode 'rb'")
-        name = getattr(file, "name", None)
+        name = os.fspath(f) if isinstance(f, str | os.PathLike) else getattr(f, "name", None)
         if not (file.seekable() if hasattr(file, "seekable") else hasattr(file, "seek")):
             stream, file = file, io.BytesIO()
             shutil.copyfileobj(stream, file)

@@ -13,7 +13,7 @@ from glasstorch import _C, _legacy, _typed_storage, _types
 from glasstorch._tensor import Tensor
 from glasstorch._version import Version
 from glasstorch.nn.parameter import Parameter
-from glasstorch.serialization import names, numpy_values
+from glasstorch.serialization import names, numpy_values, rebuild
 from glasstorch.storage import UntypedStorage
 
 Entry: TypeAlias = Callable[..., Any] | tuple[Callable[..., Any], str]
@@ -89,6 +89,18 @@ def check_keys(keys: Iterable[Any]) -> None:
                     raise pickle.UnpicklingError(f"a key has more than {MOST_IN_KEY} parts")
 
 
+def check_state(cls: type, state: Any) -> None:
+    """Raises for attributes that would hide a method or the inner workings of `cls`."""
+    if isinstance(state, tuple) and len(state) != 2:
+        return  # for the `__setstate__` of a tensor or a generator
+    for attributes in rebuild.attributes_in(state):
+        for name, value in dict.items(attributes):
+            if hasattr(cls, name) and (name.startswith("_") or callable(value)):
+                raise pickle.UnpicklingError(
+                    f"Weights only load failed: the file would replace {name} of a {cls.__name__}"
+                )
+
+
 def _taking(function: Callable[..., Any], *kinds: Any) -> Callable[..., Any]:
     """`function`, for arguments of those types only. Others could make it loop or allocate."""
 
@@ -138,6 +150,7 @@ CALLS: dict[Any, Callable[..., Any]] = {
     _C.Generator: _taking(_C.Generator, _types.device),
     **{function: function for function in names._RENAMED.values()},
     Version: _taking(Version, str),
+    **{cls: _taking(cls) for cls in _legacy._classes.values()},
 }
 
 
@@ -145,7 +158,7 @@ CALLS: dict[Any, Callable[..., Any]] = {
 def built_in() -> dict[str, Any]:
     """All that a file may name from the start, apart from NumPy's. Only CALLS may be called."""
     constants = [value for value in vars(_types).values() if isinstance(value, _types._Constant)]
-    classes = [*_typed_storage._classes.values(), *_legacy._classes.values()]
+    classes = _typed_storage._classes.values()
     return {
         **{str(constant): constant for constant in constants},
         **{_name_of(each): each for each in (*CALLS, *classes, Tensor, UntypedStorage)},

@@ -89,11 +89,9 @@ class _Translation:
     def _reduce_tensor(self, tensor: Any) -> Any:
         cls = type(tensor)
         if is_lazy(tensor):
-            _, arguments, attributes = tensor.__reduce_ex__(2)
-            return cls, (
-                *arguments,
-                attributes["persistent"],
-            ) if "persistent" in attributes else arguments
+            # Without the attributes, which PyTorch's tensors cannot take in that form.
+            arguments = tensor.__reduce_ex__(2)[1]
+            return cls, arguments if issubclass(cls, Parameter) else (*arguments, tensor.persistent)
         if cls.__reduce_ex__ not in (Tensor.__reduce_ex__, Parameter.__reduce_ex__):
             return NotImplemented
         is_custom = cls.__getstate__ is not object.__getstate__ or cls.__dict__.get("__slots__")

@@ -5,7 +5,6 @@ Their names and the order of their parameters belong to the format.
 
 import weakref
 from collections.abc import Callable
-from pickle import UnpicklingError
 from typing import Any
 
 from glasstorch import _C, _types
@@ -50,7 +49,7 @@ def _rebuild_tensor_v3(
         raise TypeError(f"a tensor needs a storage, not a {type(storage).__name__}")
     _check_layout(dtype, size, stride)
     tensor = storage.untyped()._tensor(dtype, size, stride, offset)
-    if pending:
+    if isinstance(pending, dict) and pending:
         if storage.untyped() in unfilled:
             raise NotImplementedError(
                 "a conjugate view can be loaded only from the zip format; save it again in that"
@@ -98,7 +97,7 @@ def _rebuild_from_type_v2(
 
 
 def _get_layout(name: str) -> _types.layout:
-    layout = getattr(_types, name.removeprefix("torch."))
+    layout = getattr(_types, str.removeprefix(name, "torch."))
     if not isinstance(layout, _types.layout):
         raise ValueError(f"{name} is not a layout")
     return layout
@@ -106,18 +105,36 @@ def _get_layout(name: str) -> _types.layout:
 
 def set_state(target: Any, state: Any) -> Any:
     """Gives an object the state that was pickled with it, as pickle itself would."""
-    cls = type(target)
-    if state is not None and hasattr(cls, "__setstate__"):
-        cls.__setstate__(target, state)
-        return target
+    if state is not None:
+        getattr(type(target), "__setstate__", _set_attributes)(target, state)
+    return target
+
+
+def attributes_in(state: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The two parts of pickle's usual state: for an object's `__dict__`, and for its slots."""
     attributes, slots = state if isinstance(state, tuple) else (state, None)
-    for name, value in (*(attributes or {}).items(), *(slots or {}).items()):
-        if hasattr(cls, name) and callable(getattr(cls, name)) and callable(value):
-            raise UnpicklingError(f"the file would replace the method {cls.__name__}.{name}")
-        if name.startswith("__") and hasattr(cls, name):
-            raise UnpicklingError(f"the file would replace {name} of a {cls.__name__}")
+    if not (isinstance(attributes, dict | None) and isinstance(slots, dict | None)):
+        raise TypeError("an object's attributes must be in a dict")
+    return attributes or {}, slots or {}
+
+
+def _set_attributes(target: Any, state: Any) -> None:
+    attributes, slots = attributes_in(state)
     if attributes:
         vars(target).update(attributes)
-    for name, value in (slots or {}).items():
+    for name, value in slots.items():
         setattr(target, name, value)
-    return target
+
+
+def set_tensor_state(tensor: Tensor, state: Any) -> None:
+    """`Tensor.__setstate__`. Before PyTorch 0.4, a tensor was made empty and filled in this way."""
+    match state:
+        case (TypedStorage() as storage, offset, size, stride):
+            tensor.data = _rebuild_tensor(storage, offset, size, stride)
+        case (Tensor() as data, _, _, bool() as requires_grad, _):
+            tensor.requires_grad_(False).data = data
+            tensor.requires_grad_(requires_grad)
+        case (bool() as requires_grad, _, _):
+            tensor.requires_grad_(requires_grad)
+        case _:
+            _set_attributes(tensor, state)

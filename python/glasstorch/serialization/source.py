@@ -1,5 +1,6 @@
 """A file that is being loaded: what kind it is, and reads that never pass its end."""
 
+import mmap
 import os
 import re
 from pickle import UnpicklingError
@@ -7,6 +8,7 @@ from typing import IO, NoReturn
 
 from glasstorch import _types
 from glasstorch._typed_storage import StorageType
+from glasstorch.serialization import options
 from glasstorch.storage import UntypedStorage
 
 # The first pickle of the format that PyTorch wrote before 1.6 holds this number.
@@ -14,12 +16,13 @@ MAGIC_NUMBER = 119547037146038801333356
 # Small enough that a block is still in the cache when its checksum is taken.
 BLOCK_BYTES = 1 << 19
 
+_SAFETENSORS = rb'(?s).{4}\x00{4}\{\s*["}]'
 _OTHER_KINDS = {
     rb"version https://git-lfs": "a Git LFS pointer. Fetch the real file with `git lfs pull`",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!|html|head|body|\?xml)": (
         "an HTML or XML page, such as a server sends when a download fails. Download it again"
     ),
-    rb'(?s).{4}\x00{4}\{\s*["}]': "a safetensors file. Read it with safetensors.torch.load_file",
+    _SAFETENSORS: "a safetensors file. Read it with safetensors.torch.load_file",
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd": "compressed. Unpack it first",
     rb"\x93NUMPY": "a NumPy file. Read it with numpy.load",
     rb"\x89HDF": "an HDF5 file",
@@ -49,7 +52,7 @@ class Source:
         file.seek(self.start)
 
     def format(self) -> str:
-        """'zip', 'pickles' or 'tar'. For any other file it raises, and says what that is."""
+        """'zip', 'pickles', 'tar' or 'safetensors'. For any other, the error says what it is."""
         head = self.read(min(512, self.remaining()))
         self.file.seek(self.start)
         if not head:
@@ -60,6 +63,8 @@ class Source:
             return "pickles"
         if head[257:262] == b"ustar":
             return "tar"
+        if self.name.endswith(".safetensors") and re.match(_SAFETENSORS, head):
+            return "safetensors"
         if head[0] == 0x80 and len(head) < 15 and not head.endswith(b"."):
             self.fail("it ends within its header")
         kinds = (kind for pattern, kind in _OTHER_KINDS.items() if re.match(pattern, head))
@@ -107,6 +112,11 @@ class Source:
             return
         while memory:
             memory = memory[self.file.readinto(memory) or self.fail("it ends too soon") :]
+
+    def mapping(self) -> UntypedStorage:
+        """The whole file as a storage, which reads nothing until it is used."""
+        shared = options.get_default_mmap_options() == mmap.MAP_SHARED
+        return UntypedStorage.from_file(self.name, shared, self.end)
 
     def storage_type(self, kind: object, count: object) -> tuple[_types.dtype, int]:
         """The dtype and the bytes of a storage that a pickle describes by its class and length."""

@@ -18,6 +18,7 @@ from typing import Any, ClassVar, NoReturn, TypeAlias
 
 import glasstorch
 from glasstorch import _C
+from glasstorch._tensor import Tensor
 from glasstorch.nn.parameter import Parameter
 from glasstorch.serialization import allowed, names, numpy_values, rebuild
 from glasstorch.serialization.source import CheckpointError, Source
@@ -30,6 +31,7 @@ _WITH_STATE = (
     collections.OrderedDict,
     collections.Counter,
     argparse.Namespace,
+    Tensor,
     Parameter,
     _C.Generator,
 )
@@ -95,6 +97,10 @@ class _SafeUnpickler(_PythonUnpickler):  # type: ignore[misc]
             if inner is call or type(inner_arguments) is not tuple:
                 raise TypeError("a tensor subclass is not built from a plain tensor")
             arguments = (self.checked_call(inner), cls, inner_arguments, state)
+        if call in (rebuild._rebuild_from_type_v2, rebuild._rebuild_parameter_with_state):
+            self.check_state(
+                arguments[1] if isinstance(arguments[1], type) else Tensor, arguments[3]
+            )
         self.stack[-1] = call(*arguments)
 
     def load_newobj(self, keywords: Any = None) -> None:
@@ -126,7 +132,13 @@ class _SafeUnpickler(_PythonUnpickler):  # type: ignore[misc]
     def load_build(self) -> None:
         state = self.stack.pop()
         if id(self.stack[-1]) in self.named or not numpy_values.set_state(self.stack[-1], state):
-            rebuild.set_state(self.changeable(*_WITH_STATE), state)
+            target = self.changeable(*_WITH_STATE)
+            self.check_state(type(target), state)
+            rebuild.set_state(target, state)
+
+    def check_state(self, cls: type, state: Any) -> None:
+        if cls not in self.added.values():
+            allowed.check_state(cls, state)
 
     def set_items(self, items: list[Any]) -> None:
         target = self.changeable(dict, collections.OrderedDict, collections.Counter)
@@ -211,7 +223,7 @@ def unpickler(safe: bool, pickle_module: Any, options: dict[str, Any]) -> Unpick
         try:
             return cls(source.file, **options).load()
         except (EOFError, UnpicklingError) as error:
-            if isinstance(error, EOFError) or "truncated" in str(error).partition(" is ")[0]:
+            if isinstance(error, EOFError) or str(error) == "pickle data was truncated":
                 source.fail("it ends within a pickle")
             raise
 

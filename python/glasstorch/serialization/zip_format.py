@@ -4,7 +4,6 @@ Records are not compressed, and their bytes start at multiples of 64, so that th
 """
 
 import io
-import mmap
 import struct
 import sys
 import zipfile
@@ -168,10 +167,7 @@ def read(source: Source, unpickle: Unpickle, restore: Restorer, mapped: bool) ->
     """Loads a checkpoint, reading each storage when the pickle first names it."""
     archive = Archive(source)
     is_swapped = archive.byte_order() != sys.byteorder
-    mapping = None
-    if mapped and not is_swapped:
-        shared = options.get_default_mmap_options() == mmap.MAP_SHARED
-        mapping = UntypedStorage.from_file(source.name, shared, source.end)
+    mapping = source.mapping() if mapped and not is_swapped else None
     storages: dict[str, UntypedStorage] = {}
 
     def bytes_of(key: str, count: int, dtype: Any) -> UntypedStorage:
