@@ -1,9 +1,12 @@
 """`glasstorch run` behaves as `python` does, except that `torch` is glasstorch."""
 
+import os
 import subprocess
 import sys
 
 import pytest
+
+import glasstorch
 
 COMMAND = [sys.executable, "-m", "glasstorch"]
 
@@ -56,6 +59,7 @@ def test_same_as_python(run, arguments, program):
     [
         ("", "a command is needed"),
         ("walk", "unknown command 'walk'"),
+        ("link now", "link takes no arguments"),
         ("run", "needs a script"),
         ("run -m", "needs a script"),
         ("run -x", "unknown option '-x'"),
@@ -120,3 +124,21 @@ if __name__ == "__main__":
 def test_children_have_the_alias(run, method):
     expected = "[('glasstorch', 'glasstorch'), tensor([0, 1])]\n"
     assert run([*COMMAND, "run", "app/main.py", method], CHILDREN) == (0, expected, "")
+
+
+SUBPROCESSES = """
+import os, subprocess, sys
+probe = (
+    "import importlib.metadata as m, sys; before = m.version('torch'), 'glasstorch' in sys.modules;"
+    "import torch.nn; print(*before, torch.nn.__name__, sys.customized)"
+)
+subprocess.run([sys.executable, "-c", probe])
+os.system(f'"{sys.executable}" -c "{probe}"')
+"""
+
+
+def test_subprocesses_have_the_alias_and_their_sitecustomize(run, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.customized = True")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    expected = f"{glasstorch.__version__} False glasstorch.nn True\n"
+    assert run([*COMMAND, "run", "app/main.py"], SUBPROCESSES) == (0, expected * 2, "")

@@ -1,4 +1,4 @@
-"""The `glasstorch` command: runs a program as Python would, with `torch` meaning glasstorch."""
+"""The `glasstorch` command: makes `torch` mean glasstorch, for one program or an environment."""
 
 from __future__ import annotations
 
@@ -17,15 +17,18 @@ from glasstorch.compat import alias
 USAGE = """\
 usage: glasstorch run SCRIPT [ARGUMENT ...]
        glasstorch run -m MODULE [ARGUMENT ...]
+       glasstorch link | unlink
        glasstorch --version
 
-Run a Python program in which `import torch` gives glasstorch."""
+run     Run a Python program in which `import torch` gives glasstorch.
+link    Make `import torch` give glasstorch in this environment, and pip see torch as installed.
+unlink  Undo link."""
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Carry out a command line. Everything after the script or module belongs to the program."""
     match sys.argv[1:] if arguments is None else arguments:
-        case ["-h" | "--help"] | ["run", "-h" | "--help"]:
+        case ["-h" | "--help"] | ["run" | "link" | "unlink", "-h" | "--help"]:
             print(USAGE)
         case ["--version"]:
             print("glasstorch", glasstorch.__version__)
@@ -37,6 +40,10 @@ def main(arguments: list[str] | None = None) -> None:
             _fail(f"run needs a script or a module\n{USAGE}")
         case ["run", option, *_]:
             _fail(f"unknown option {option!r}\n{USAGE}")
+        case ["link" | "unlink" as command]:
+            _change_link(command)
+        case ["link" | "unlink" as command, *_]:
+            _fail(f"{command} takes no arguments\n{USAGE}")
         case [command, *_]:
             _fail(f"unknown command {command!r}\n{USAGE}")
         case _:
@@ -48,8 +55,23 @@ def _fail(message: str) -> NoReturn:
     sys.exit(2)
 
 
+def _change_link(command: str) -> None:
+    from glasstorch.compat import link
+
+    packages = link.site_packages()
+    try:
+        if command == "link":
+            outcome = "now means" if link.link(packages) else "already means"
+        else:
+            outcome = "no longer means" if link.unlink(packages) else "was not linked to"
+    except (link.LinkError, OSError) as error:
+        sys.exit(f"glasstorch: cannot {command}: {error}")
+    print(f"torch {outcome} glasstorch in {packages}")
+
+
 def _run(target: str, arguments: list[str], is_module: bool) -> None:
     alias.install()
+    alias.extend_to_subprocesses()
     # A new __main__ that outlives the run, since threads and exit handlers may still need it.
     program = sys.modules["__main__"] = ModuleType("__main__")
     vars(program)["__builtins__"] = builtins

@@ -1,4 +1,4 @@
-"""Makes `torch` another name for `glasstorch` in this process and in its multiprocessing children.
+"""Makes `torch` another name for `glasstorch` in this process, and in those that it starts.
 
 `torch.x.y` and `glasstorch.x.y` are one module object, imported once under its real name.
 """
@@ -7,18 +7,17 @@ from __future__ import annotations
 
 import importlib
 import importlib.util
-import multiprocessing
-import multiprocessing.spawn
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import glasstorch
-
 __all__ = ["install"]
+
+# Holds a module `torch` that calls `take_over`, and the metadata of a distribution of that name.
+STAND_IN = os.path.join(os.path.dirname(os.path.abspath(__file__)), "stand_in")
 
 
 def _is_within(name: str, package: str) -> bool:
@@ -26,7 +25,7 @@ def _is_within(name: str, package: str) -> bool:
 
 
 class _AliasFinder:
-    """Finds and loads `torch.*`, and answers for the `torch` distribution."""
+    """Finds and loads `torch.*`."""
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -54,28 +53,16 @@ class _AliasFinder:
             if _is_within(name, "glasstorch"):
                 sys.modules[name.removeprefix("glass")] = loaded
 
+
+class _DescribingFinder(_AliasFinder):
+    """Also answers for the `torch` distribution, where the stand-in is not on the path."""
+
     def find_distributions(self, context: Any = None) -> Iterator[Any]:
         """What `importlib.metadata` asks each finder."""
+        from importlib.metadata import Distribution
+
         if (getattr(context, "name", None) or "torch").lower() == "torch":
-            yield _distribution()
-
-
-def _distribution() -> Any:
-    from importlib.metadata import Distribution
-
-    files = {
-        "METADATA": f"Metadata-Version: 2.1\nName: torch\nVersion: {glasstorch.__version__}\n",
-        "top_level.txt": "torch\n",
-    }
-
-    class AliasDistribution(Distribution):
-        def read_text(self, filename: str) -> str | None:
-            return files.get(filename)
-
-        def locate_file(self, path: Any) -> Any:
-            return Path(glasstorch.__file__).parent.parent / path
-
-    return AliasDistribution()
+            yield Distribution.at(os.path.join(STAND_IN, "torch.dist-info"))
 
 
 class _InstallWhenUnpickled:
@@ -85,6 +72,8 @@ class _InstallWhenUnpickled:
 
 def _extend_to_children() -> None:
     """A child that is not forked unpickles some set-up data before it imports the program."""
+    import multiprocessing.spawn
+
     describe_parent = multiprocessing.spawn.get_preparation_data
 
     def with_alias(name: str) -> dict[str, Any]:
@@ -95,11 +84,28 @@ def _extend_to_children() -> None:
     multiprocessing.set_forkserver_preload(["glasstorch"])
 
 
+def _is_installed() -> bool:
+    return any(isinstance(finder, _AliasFinder) for finder in sys.meta_path)
+
+
 def install() -> None:
     """From now on, `import torch` gives glasstorch. Calling it again changes nothing."""
-    if any(isinstance(finder, _AliasFinder) for finder in sys.meta_path):
+    if _is_installed():
         return
     if "torch" in sys.modules:
         raise RuntimeError("cannot make torch mean glasstorch: PyTorch is already imported")
-    sys.meta_path.insert(0, _AliasFinder())
+    sys.meta_path.insert(0, _DescribingFinder())
     _extend_to_children()
+
+
+def take_over() -> None:
+    """`install`, for the stand-in, which any child will find on its own path too."""
+    if not _is_installed():
+        sys.meta_path.insert(0, _AliasFinder())
+
+
+def extend_to_subprocesses() -> None:
+    """Make any Python that inherits this process's environment find the stand-in first."""
+    paths = os.environ.get("PYTHONPATH", "")
+    if paths.split(os.pathsep)[0] != STAND_IN:
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [STAND_IN, paths]))
