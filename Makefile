@@ -8,7 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 CPP_SOURCES = $(shell find src bindings benchmarks tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: build debug demo test test-long test-threads test-install test-wide bench lint format clean
+.PHONY: build debug demo test conformance test-long test-threads test-install test-wide bench bench-ops lint format clean
 
 build: .venv/build.done .venv/editable.done
 	@test -f $(BUILD)/build.ninja || \
@@ -25,6 +25,9 @@ demo: build
 # PyTorch's threads are told not to spin, since the test processes share the cores.
 test: build .venv/test.done
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n $(JOBS) --dist loadfile
+
+conformance: build .venv/test.done
+	cd tests && $(BIN)/python -m conformance --write
 
 test-long: build .venv/test.done
 	PROGRAMS=100000 STEPS=100000 $(BIN)/python -m pytest -q -n $(JOBS) \
@@ -47,6 +50,9 @@ test-wide: .venv/test.done
 
 bench: build .venv/test.done
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+bench-ops: build .venv/test.done
+	$(BIN)/python benchmarks/op_sweep.py $(ARGS)
 
 lint: build .venv/lint.done
 	$(BIN)/ruff format --check .

@@ -43,7 +43,10 @@ def main():
     parser.add_argument("--dtypes", default="all", help="the columns of the op table")
     parser.add_argument("--show", type=int, default=2, help="failures to print for each check")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--write", action="store_true", help="put the scores in the docs")
     options = parser.parse_args()
+    if options.write and (options.table, options.patterns, options.dtypes) != ("all", ["*"], "all"):
+        parser.error("--write needs a run of everything")
 
     checks = [
         check
@@ -66,6 +69,8 @@ def main():
         sys.stdout.flush()
     counted = [outcome for outcome in outcomes.values() if outcome.total]
     print(f"{sum(not each.failures for each in counted)} of {len(counted)} checks pass")
+    if options.write and not surprises:
+        importlib.import_module("conformance.report").write_page(outcomes, known)
     return int(surprises > 0)
 
 

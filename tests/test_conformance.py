@@ -1,0 +1,14 @@
+"""PyTorch's own test tables pass, in float32, apart from exactly the known failures."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize("table", ["ops", "modules", "optimizers"])
+def test_table(table):
+    command = [sys.executable, "-m", "conformance", table, "--dtypes=float32,errors"]
+    run = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
