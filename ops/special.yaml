@@ -87,7 +87,7 @@
   dtypes: integers_become_float
   variants: [function, method, inplace, out]
   gradient:
-    input: 0 if input == 0 and other <= 0 else grad * log(other)
+    input: 0 if (input == 0 or grad == 0) and other <= 0 else grad * log(other)
     other: grad * input / other
 
 - op: xlogy.number_first(Number input, Tensor other) -> Tensor

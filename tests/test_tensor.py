@@ -1,6 +1,7 @@
 """Making tensors, their properties, and Python's protocols."""
 
 import copy
+import inspect
 import pickle
 
 import numpy as np
@@ -221,6 +222,37 @@ def test_subclasses_and_modes_take_over_ops(torch):
     with Doubling():
         doubled = torch.ones(2)
     return type(plain + 1).__name__, type(plain[0]).__name__, type(logged).__name__, seen, doubled
+
+
+@same_as_pytorch
+def test_functions_written_in_python_are_overridden_as_one_call(torch):
+    F, seen = torch.nn.functional, []
+
+    class Logged(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, func, types, args=(), kwargs=None):
+            if func.__name__ != "__get__":  # PyTorch shows properties too
+                seen.append(func.__name__)
+            return super().__torch_function__(func, types, args, kwargs)
+
+    class WithoutDropout(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            return args[0] if func is F.dropout else func(*args, **(kwargs or {}))
+
+    x = torch.ones(2, 3).as_subclass(Logged)
+    results = F.relu(x), torch.nn.LayerNorm(3)(x), x.double(), torch.einsum("ij->j", x), x.tolist()
+    with WithoutDropout():
+        kept = torch.nn.Dropout(0.9)(torch.ones(9))
+    copies = [pickle.loads(pickle.dumps(each)) is each for each in (F.relu, torch.einsum)]
+    signature = list(inspect.signature(F.relu).parameters)
+    return [type(each).__name__ for each in results], seen, kept, copies, signature
+
+
+@same_as_pytorch
+def test_older_spellings(torch):
+    x = torch.arange(6.0)
+    torch.set_autocast_cpu_enabled(False)
+    return x.resize_as(torch.ones(2, 3)), x.is_set_to(x.detach()), x.is_set_to(x[1:])
 
 
 @same_as_pytorch

@@ -36,7 +36,7 @@ from glasstorch._C import (
 from glasstorch._tensor import Tensor
 
 # isort: split
-from glasstorch import autograd, return_types
+from glasstorch import _overridable, autograd, return_types
 from glasstorch._checks import *
 from glasstorch._creation import *
 from glasstorch._foreach import *
@@ -65,6 +65,7 @@ from glasstorch.random import *
 from glasstorch.storage import UntypedStorage
 
 newaxis = None
+_overridable.wrap_package(__name__)
 
 if TYPE_CHECKING:
     from glasstorch import (

@@ -169,6 +169,17 @@ class Tensor(_C.TensorBase):
         """The old spelling of `reshape`."""
         return self.reshape(*sizes)
 
+    def resize_as(self, tensor: Tensor) -> Tensor:
+        """The old spelling of `reshape_as`."""
+        return self.reshape(tensor.shape)
+
+    def is_set_to(self, tensor: Tensor) -> builtins.bool:
+        """Whether the two view the same elements of the same memory, in the same way."""
+        places = [
+            (_C._storage_id(x), x.storage_offset(), x.shape, x.stride()) for x in (self, tensor)
+        ]
+        return places[0] == places[1]
+
     @property
     def T(self) -> Tensor:
         """A view with the dimensions in reverse."""
