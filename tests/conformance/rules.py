@@ -60,6 +60,10 @@ def _kth_value(framework, result, input, *args, **kwargs):
     return _chosen_values(framework, result, input, *args, dim_position=1, **kwargs)
 
 
+def _mode(framework, result, input, *args, **kwargs):
+    return _chosen_values(framework, result, input, *args, dim_position=0, **kwargs)
+
+
 def _sorted(framework, result, input, dim=-1, descending=False, *, stable=False, out=None):
     if stable:
         return result
@@ -87,6 +91,7 @@ def _kept_elements(framework, result, input, *args, **kwargs):
 UNIQUE_PART = {
     "topk": _top_values,
     "kthvalue": _kth_value,
+    "mode": _mode,
     "sort": _sorted,
     "argsort": _sorting_order,
     "msort": _sorted_rows,
