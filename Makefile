@@ -23,7 +23,7 @@ demo: build
 	$(BIN)/glasstorch run examples/digits.py
 
 # PyTorch's threads are told not to spin, since the test processes share the cores.
-test: build .venv/test.done
+test: build .venv/libraries.done
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n $(JOBS) --dist loadfile
 
 conformance: build .venv/test.done
@@ -74,6 +74,12 @@ clean:
 
 .venv/%.done: requirements/%.txt | .venv/pyvenv.cfg
 	$(BIN)/pip install -q -r $<
+	@touch $@
+
+# These two would bring a torch of their own choice. What else they need is in libraries.txt.
+.venv/libraries.done: requirements/libraries.txt .venv/test.done
+	$(BIN)/pip install -q -r $<
+	$(BIN)/pip install -q --no-deps timm==1.0.32 torchvision==0.28.0
 	@touch $@
 
 # Points the environment at python/, where `make build` puts the compiled module.

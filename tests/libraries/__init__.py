@@ -1,0 +1,1 @@
+"""Real libraries, unmodified, run once under PyTorch and once under glasstorch."""
