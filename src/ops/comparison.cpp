@@ -70,6 +70,7 @@ Tensor fill_target(const Tensor& input, const Tensor& mask) {
 Tensor fill_value(const Tensor& input, const Tensor& value) {
   check(value.dim() == 0, "the value must be a 0-dimensional tensor, but has shape {}",
         value.sizes());
+  if (is_complex(value.dtype()) && !value.is_meta()) value.item().check_fits(input.dtype());
   return ops::to(value, input.dtype());
 }
 

@@ -26,7 +26,7 @@ _TENSOR_CLASSES = """BFloat16Tensor ByteTensor CharTensor DoubleTensor FloatTens
 MISSING: dict[str, dict[str, str]] = {
     "CUDA": {
         "cuda": f"""{_TENSOR_CLASSES} BoolTensor ByteStorage FloatStorage CUDAGraph Event
-            ExternalStream MemPool Stream StreamContext can_device_access_peer current_device
+            ExternalStream MemPool Stream can_device_access_peer current_device
             current_stream default_stream get_device_capability get_device_name
             get_device_properties get_rng_state graph graph_pool_handle init initial_seed
             ipc_collect is_current_stream_capturing make_graphed_callables mem_get_info
