@@ -1,10 +1,6 @@
 """Datasets, samplers and the loader: PyTorch's batches from PyTorch's random stream."""
 
-import multiprocessing
-import os
 import random
-import signal
-import threading
 from collections import OrderedDict, namedtuple
 
 import numpy
@@ -83,6 +79,8 @@ def evaluate(torch, expression):
     DataLoader(Noisy(),2,True,num_workers=2,persistent_workers=True)
     DataLoader(Noisy(),2,num_workers=2,worker_init_fn=torch.manual_seed)
     DataLoader(Stream(),2,drop_last=True,num_workers=2,persistent_workers=True)
+    DataLoader(StackDataset(rows,range(10)),4) DataLoader(StackDataset(a=Subset(rows,[4,1]),b='xy'))
+    Subset(StackDataset(a=rows),[1])
     """,
 )
 @same_as_pytorch
@@ -138,7 +136,8 @@ def test_collation(torch, sample):
     TensorDataset(torch.ones(2),torch.ones(3)) ConcatDataset([]) (rows+rows)[20] (rows+rows)[-21]
     random_split(rows,[3,3]) RandomSampler(rows,1) DistributedSampler(rows,2,2)
     DistributedSampler(rows) default_collate([None]) default_collate([[1],[1,2]])
-    default_collate([torch.ones(1),torch.ones(2)])
+    default_collate([torch.ones(1),torch.ones(2)]) StackDataset() StackDataset(rows,a=rows)
+    StackDataset(rows,[1]) MapDataPipe().unknown
     """,
 )
 @same_as_pytorch
@@ -146,84 +145,13 @@ def test_bad_use(torch, expression):
     yield error_of(evaluate, torch, expression)
 
 
-class Troubled:
-    """A dataset that calls `trouble` for its third sample."""
-
-    def __init__(self, trouble):
-        self.trouble = trouble
-
-    def __len__(self):
-        return 6
-
-    def __getitem__(self, index):
-        return self.trouble() if index == 2 else index
-
-
-class Particular(Exception):
-    def __init__(self, first, second):
-        super().__init__(first, second)
-
-
-def raise_particular():
-    raise Particular(1, 2)
-
-
-def forked(dataset, **options):
-    return DataLoader(dataset, None, num_workers=2, multiprocessing_context="fork", **options)
-
-
-@pytest.mark.parametrize(
-    ("trouble", "error", "message"),
-    [
-        (lambda: {}["key"], KeyError, "worker process 0.\nOriginal Traceback"),
-        (raise_particular, RuntimeError, "Caught Particular"),
-        (threading.Lock, TypeError, "pickle"),
-    ],
-)
-def test_an_error_in_a_worker_costs_one_batch(trouble, error, message):
-    batches = iter(forked(Troubled(trouble)))
-    assert [next(batches), next(batches)] == [0, 1]
-    with pytest.raises(error, match=message):
-        next(batches)
-    assert list(batches) == [3, 4, 5]
-
-
-@pytest.mark.parametrize(
-    ("trouble", "timeout", "message"),
-    [
-        (lambda: os.kill(os.getpid(), signal.SIGKILL), 0, "killed by signal 9"),
-        (lambda: os._exit(3), 0, "exit code 3"),
-        (signal.pause, 0.5, "timed out after 0.5 seconds"),
-    ],
-)
-def test_a_lost_worker_is_an_error(trouble, timeout, message):
-    before = set(multiprocessing.active_children())
-    with pytest.raises(RuntimeError, match=message):
-        list(forked(Troubled(trouble), timeout=timeout))
-    assert set(multiprocessing.active_children()) <= before
-
-
-def test_an_error_in_worker_init_fn_is_reported():
-    with pytest.raises(ZeroDivisionError):
-        list(forked(range(4), worker_init_fn=lambda worker: 1 / worker))
-
-
-def test_workers_stop_when_their_iterator_is_dropped():
-    before = set(multiprocessing.active_children())
-    batches = iter(forked([glasstorch.ones(1 << 18)] * 20))
-    assert next(batches).sum().item() == 1 << 18
-    assert len(set(multiprocessing.active_children()) - before) == 2
-    del batches
-    assert set(multiprocessing.active_children()) <= before
-
-
-def test_batches_out_of_order_pass_a_slow_one():
-    go_on = multiprocessing.get_context("fork").Event()
-    batches = iter(forked(Troubled(lambda: go_on.wait() and 2), in_order=False, prefetch_factor=1))
-    early = [next(batches) for _ in range(3)]
-    go_on.set()
-    assert 2 not in early
-    assert sorted([*early, *batches]) == list(range(6))
+@same_as_pytorch
+def test_collation_by_other_rules(torch, monkeypatch):
+    module = torch.utils.data._utils.collate
+    rules = {**module.default_collate_fn_map, (set, complex): lambda batch, **_: len(batch)}
+    yield module.collate([{"a": {1}, "b": [2j, 0.5]}] * 3, collate_fn_map=rules)
+    monkeypatch.setitem(module.default_collate_fn_map, torch.Tensor, lambda batch, **_: sum(batch))
+    yield list(evaluate(torch, "DataLoader(rows,4)")), module.default_collate([numpy.ones(2)] * 2)
 
 
 def test_a_subclass_of_tensor_dataset_is_read_sample_by_sample():

@@ -61,7 +61,11 @@ class UntypedStorage:
                 return cls(device="cpu")
             if nbytes > size:
                 os.posix_fallocate(descriptor, size, nbytes - size)
-            return storage_of(_C._map_file(descriptor, nbytes, bool(shared)))
+            if shared:
+                from glasstorch._shared_memory import Segment, storage_on
+
+                return storage_on(Segment(os.dup(descriptor), nbytes), nbytes)
+            return storage_of(_C._map_file(descriptor, nbytes, False))
         finally:
             os.close(descriptor)
 
@@ -94,12 +98,10 @@ class UntypedStorage:
         return self
 
     def is_shared(self) -> bool:
-        """Whether other processes see the memory, which they never do."""
-        return False
+        """Whether the bytes are in memory that other processes can map."""
+        from glasstorch._shared_memory import segment_of
 
-    def resizable(self) -> bool:
-        """Whether `resize_` works, which it does not on memory that others hold."""
-        return _C._storage_is_resizable(self._anchor)
+        return segment_of(self) is not None
 
     def resize_(self, size: int) -> "UntypedStorage":
         """Grows or shrinks the storage. A tensor that no longer fits raises when it is used."""

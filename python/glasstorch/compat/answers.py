@@ -187,5 +187,8 @@ ANSWERS: dict[str, dict[str, Any]] = {
     ),
     "storage": _from("", "TypedStorage"),
     "torch_version": {"TorchVersion": Elsewhere("_version.Version")},
+    "utils.data._utils": _from("_utils", "ExceptionWrapper"),
+    "utils.data._utils.worker": _from("utils.data._fetch", "WorkerInfo get_worker_info"),
     "utils.data.dataloader": _from("_utils", "ExceptionWrapper"),
+    "utils.data.datapipes.datapipe": _from("utils.data", "IterDataPipe MapDataPipe"),
 }

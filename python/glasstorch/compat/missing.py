@@ -144,8 +144,13 @@ MISSING: dict[str, dict[str, str]] = {
     "quasi-random sequences": {
         "quasirandom": "SobolEngine",
     },
-    "data pipes": {
-        "utils.data": "IterDataPipe MapDataPipe functional_datapipe",
+    "built-in data pipes": {
+        "utils.data": """DFIterDataPipe DataChunk argument_validation
+            guaranteed_datapipes_determinism non_deterministic runtime_validation
+            runtime_validation_disabled""",
+        "utils.data.datapipes.iter": """Batcher Collator Concater FileLister FileOpener Filter
+            IterableWrapper Mapper ShardingFilter Shuffler Zipper""",
+        "utils.data.datapipes.iter.combinatorics": "ShufflerIterDataPipe",
     },
     "C++ extensions": {
         "utils.cpp_extension": """BuildExtension CUDAExtension CppExtension include_paths

@@ -6,11 +6,13 @@ from glasstorch._lazy import lazy_submodules
 from glasstorch.utils.data._fetch import get_worker_info
 from glasstorch.utils.data._utils.collate import default_collate, default_convert
 from glasstorch.utils.data.dataloader import DataLoader
+from glasstorch.utils.data.datapipes import IterDataPipe, MapDataPipe, functional_datapipe
 from glasstorch.utils.data.dataset import (
     ChainDataset,
     ConcatDataset,
     Dataset,
     IterableDataset,
+    StackDataset,
     Subset,
     TensorDataset,
     random_split,
@@ -32,16 +34,20 @@ __all__ = [
     "DataLoader",
     "Dataset",
     "DistributedSampler",
+    "IterDataPipe",
     "IterableDataset",
+    "MapDataPipe",
     "RandomSampler",
     "Sampler",
     "SequentialSampler",
+    "StackDataset",
     "Subset",
     "SubsetRandomSampler",
     "TensorDataset",
     "WeightedRandomSampler",
     "default_collate",
     "default_convert",
+    "functional_datapipe",
     "get_worker_info",
     "random_split",
 ]

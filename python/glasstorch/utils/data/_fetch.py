@@ -7,7 +7,11 @@ from typing import Any, NamedTuple
 
 import glasstorch
 from glasstorch import Tensor
-from glasstorch.utils.data._utils.collate import default_collate
+from glasstorch.utils.data._utils.collate import (
+    collate_tensor_fn,
+    default_collate,
+    default_collate_fn_map,
+)
 from glasstorch.utils.data.dataset import IterableDataset, Subset, TensorDataset, read_samples
 
 
@@ -71,6 +75,8 @@ class Fetcher:
 
 def _gather_rows(dataset: Any, indices: Any) -> list[Tensor] | None:
     """A plain TensorDataset's batch by one gather for each tensor; None for any other dataset."""
+    if default_collate_fn_map.get(Tensor) is not collate_tensor_fn:
+        return None
     subsets = []
     while type(dataset) is Subset:
         subsets.append(dataset.indices)

@@ -12,19 +12,22 @@ import os
 import pickle
 import random
 import signal
+import sys
 import threading
 import time
 import traceback
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from multiprocessing.connection import Connection, wait
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import glasstorch
+from glasstorch._parent import SECONDS_TO_STOP, end_with_parent
 from glasstorch.utils.data import _fetch
 from glasstorch.utils.data._fetch import Fetcher, WorkerInfo
+from glasstorch.utils.data._transport import Packet, Parcel, Receiver, Sender, dumps
 
 if TYPE_CHECKING:
     from glasstorch.utils.data.dataloader import DataLoader
@@ -33,22 +36,23 @@ if TYPE_CHECKING:
 START_EPOCH, FETCH, STOP = "start epoch", "fetch", "stop"
 BATCH, ERROR, END = "batch", "error", "end"
 
-SECONDS_TO_STOP = 5.0
+# Besides those that are prefetched, a training loop holds a few batches before it drops them.
+BATCHES_IN_USE = 4
 
 
 # In a worker
 
 
-def _serve(
-    connection: Connection,
-    fetcher: Fetcher,
-    info: WorkerInfo,
-    initialise: Callable[[int], object] | None,
-) -> None:
+def _serve(connection: Connection, parcel: Parcel) -> None:
     """A worker's life. Threads do its reading and writing, so neither side can block the other."""
+    fetcher, info, initialise, sender = parcel.contents
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the main process to handle.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # and so is any handler that a fork brought along
+    # A process that the dataset forks must not keep the connection open, and hide this one's death.
+    os.register_at_fork(after_in_child=connection.close)
+    end_with_parent()
     requests: SimpleQueue[tuple[str, Any]] = SimpleQueue()
-    answers: SimpleQueue[bytes] = SimpleQueue()
+    answers: SimpleQueue[Packet] = SimpleQueue()
     stopping = threading.Event()
     threading.Thread(target=_read, args=(connection, requests, stopping), daemon=True).start()
     threading.Thread(target=_write, args=(connection, answers), daemon=True).start()
@@ -64,7 +68,10 @@ def _serve(
     while (request := requests.get()) and not stopping.is_set():
         kind, value = request
         if kind == FETCH:
-            answers.put(failure or _answer(fetcher, value, info.id))
+            indices, dropped = value
+            sender.take_back(dropped)
+            answer = sender.pack(failure) if failure else _answer(fetcher, indices, info.id, sender)
+            answers.put(answer)
         elif failure is None:
             try:
                 fetcher.start_epoch()
@@ -85,33 +92,34 @@ def _become_worker(info: WorkerInfo) -> None:
 def _read(
     connection: Connection, requests: SimpleQueue[tuple[str, Any]], stopping: threading.Event
 ) -> None:
-    """Pass requests on until told to stop, or until the main process is gone."""
-    parent: Any = multiprocessing.parent_process()
+    """Pass requests on until told to stop."""
     try:
         with contextlib.suppress(EOFError, OSError):
-            while parent.sentinel not in wait([connection, parent.sentinel]):
-                if (request := connection.recv())[0] == STOP:
-                    break
+            while (request := connection.recv())[0] != STOP:
                 requests.put(request)
     finally:
         stopping.set()
         requests.put((STOP, None))
 
 
-def _write(connection: Connection, answers: SimpleQueue[bytes]) -> None:
-    with contextlib.suppress(OSError):
-        while True:
-            connection.send_bytes(answers.get())
-
-
-def _answer(fetcher: Fetcher, request: Any, worker: int) -> bytes:
-    """Pickling happens here, so that a batch that cannot be sent is reported like any error."""
+def _write(connection: Connection, answers: SimpleQueue[Packet]) -> None:
     try:
-        return pickle.dumps((BATCH, fetcher.fetch(request)), pickle.HIGHEST_PROTOCOL)
+        while True:
+            answers.get().send(connection)
+    except ConnectionError:
+        pass  # The main process has finished with this worker.
+    except BaseException:  # It would wait for ever for the rest of the answer.
+        traceback.print_exc()
+        os._exit(1)
+
+
+def _answer(fetcher: Fetcher, request: Any, worker: int, sender: Sender) -> Packet:
+    """Packing happens here, so that a batch that cannot be sent is reported like any error."""
+    try:
+        return sender.pack((BATCH, fetcher.fetch(request)))
     except Exception as error:
-        if isinstance(error, StopIteration) and fetcher.stream is not None:
-            return pickle.dumps((END, None))
-        return _report(error, worker)
+        has_ended = isinstance(error, StopIteration) and fetcher.stream is not None
+        return sender.pack((END, None) if has_ended else _report(error, worker))
 
 
 class _Verbatim(str):
@@ -121,16 +129,16 @@ class _Verbatim(str):
         return str(self)
 
 
-def _report(error: Exception, worker: int) -> bytes:
+def _report(error: Exception, worker: int) -> tuple[str, Exception]:
     """An error of the same type, if one can be made and sent, that tells the worker's traceback."""
     text = f"Caught {type(error).__name__} in DataLoader worker process {worker}.\nOriginal "
     text += "".join(traceback.format_exception(error))
     try:
-        message = pickle.dumps((ERROR, type(error)(_Verbatim(text))))
-        pickle.loads(message)
+        same_type = type(error)(_Verbatim(text))
+        pickle.loads(pickle.dumps(same_type))
     except Exception:
-        return pickle.dumps((ERROR, RuntimeError(text)))
-    return message
+        return ERROR, RuntimeError(text)
+    return ERROR, same_type
 
 
 # In the main process
@@ -139,6 +147,7 @@ def _report(error: Exception, worker: int) -> bytes:
 class _Worker(NamedTuple):
     process: Any
     connection: Connection
+    receiver: Receiver
 
 
 def _stop(workers: list[_Worker], owner: int) -> None:
@@ -149,12 +158,13 @@ def _stop(workers: list[_Worker], owner: int) -> None:
         with contextlib.suppress(OSError):
             worker.connection.send((STOP, None))
     deadline = time.monotonic() + SECONDS_TO_STOP
-    for process, connection in workers:
+    for process, connection, receiver in workers:
         process.join(max(deadline - time.monotonic(), 0))
         if process.is_alive():
             process.kill()
             process.join()
         connection.close()
+        receiver.segments.clear()
 
 
 class WorkerPool:
@@ -168,6 +178,7 @@ class WorkerPool:
         self.workers: list[_Worker] = []
         self.asked: deque[_Worker] = deque()  # One entry for each answer still to come.
         self.requests: Iterator[Any] = iter(())
+        self.failure: str | None = None
         self.close = weakref.finalize(self, _stop, self.workers, os.getpid())
 
         import numpy.random  # noqa: F401 - once here, and not again in each forked worker
@@ -176,11 +187,12 @@ class WorkerPool:
         for index in range(loader.num_workers):
             ours, theirs = context.Pipe()
             info = WorkerInfo(index, loader.num_workers, seed + index, fetcher.dataset)
-            arguments = theirs, fetcher, info, loader.worker_init_fn
-            process = context.Process(target=_serve, args=arguments, daemon=True)
+            sender = Sender(patience=self.prefetch + BATCHES_IN_USE)
+            parcel = Parcel(fetcher, info, loader.worker_init_fn, sender)
+            process = context.Process(target=_serve, args=(theirs, parcel), daemon=True)
             process.start()
             theirs.close()
-            self.workers.append(_Worker(process, ours))
+            self.workers.append(_Worker(process, ours, Receiver()))
 
     def start_epoch(self, requests: Iterator[Any]) -> None:
         """Drop what an unfinished epoch left behind, and set every worker going."""
@@ -194,9 +206,11 @@ class WorkerPool:
 
     def next_batch(self) -> Any:
         """The next batch. After a dataset's error, the epoch can go on with the batch after."""
+        if self.failure:  # An epoch that was cut short must not seem to have ended.
+            raise RuntimeError(self.failure)
         while self.asked:
-            worker, message = self._receive()
-            kind, value = pickle.loads(message)
+            worker, (pickled, buffers) = self._receive()
+            kind, value = pickle.loads(pickled, buffers=buffers)
             if kind == END:
                 continue
             self._ask(worker)
@@ -209,17 +223,17 @@ class WorkerPool:
 
     def _ask(self, worker: _Worker) -> None:
         for request in self.requests:
-            self._send(worker, FETCH, request)
+            self._send(worker, FETCH, (request, worker.receiver.hand_back()))
             self.asked.append(worker)
             break
 
     def _send(self, worker: _Worker, kind: str, value: Any) -> None:
         try:
-            worker.connection.send((kind, value))
+            worker.connection.send_bytes(dumps((kind, value)))
         except OSError:
             self._fail_for(worker)
 
-    def _receive(self) -> tuple[_Worker, bytes]:
+    def _receive(self) -> tuple[_Worker, tuple[bytes, list[Any]]]:
         candidates = [self.asked[0]] if self.in_order else list(self.asked)
         endings = [worker.process.sentinel for worker in self.workers]
         ready = wait([*{worker.connection for worker in candidates}, *endings], self.timeout)
@@ -230,26 +244,31 @@ class WorkerPool:
             self._fail(f"DataLoader timed out after {self.timeout} seconds")
         worker = next(worker for worker in candidates if worker.connection in ready)
         try:
-            message = worker.connection.recv_bytes()
+            message = worker.receiver.receive(worker.connection)
         except (EOFError, OSError):
             self._fail_for(worker)
         except BaseException:  # Ctrl-C can leave half a message, and the connection useless.
-            self._abandon()
+            self._abandon("DataLoader was interrupted while it was receiving a batch")
             raise
         self.asked.remove(worker)
         return worker, message
 
     def _fail_for(self, worker: _Worker) -> NoReturn:
-        worker.process.join(SECONDS_TO_STOP)
-        code = worker.process.exitcode
-        cause = f"was killed by signal {-code}" if code and code < 0 else f"gave exit code {code}"
+        # Not join(), which would also wait for any process that the worker has forked.
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        while (code := worker.process.exitcode) is None and time.monotonic() < deadline:
+            time.sleep(0.001)
+        if code is None:
+            self._fail(f"DataLoader lost its worker (pid {worker.process.pid}): {sys.exception()}")
+        cause = f"was killed by signal {-code}" if code < 0 else f"gave exit code {code}"
         self._fail(f"DataLoader worker (pid {worker.process.pid}) exited unexpectedly: it {cause}")
 
     def _fail(self, message: str) -> NoReturn:
-        self._abandon()
+        self._abandon(message)
         raise RuntimeError(message) from None
 
-    def _abandon(self) -> None:
+    def _abandon(self, failure: str) -> None:
+        self.failure = failure
         self.asked.clear()
         for worker in self.workers:
             worker.process.terminate()

@@ -17,6 +17,7 @@ __all__ = [
     "ConcatDataset",
     "Dataset",
     "IterableDataset",
+    "StackDataset",
     "Subset",
     "TensorDataset",
     "random_split",
@@ -66,6 +67,41 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
 
     def __len__(self) -> int:
         return self.tensors[0].size(0)
+
+
+class StackDataset(Dataset[Any]):
+    """Sample i of each dataset, as a tuple, or as a dict if the datasets are given by name."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if bool(args) == bool(kwargs):
+            raise ValueError("StackDataset needs datasets, either all by position or all by name")
+        self.datasets: Any = args or kwargs
+        lengths = [len(dataset) for dataset in self._parts()]
+        if len(set(lengths)) > 1:
+            raise ValueError(f"Size mismatch between datasets: their lengths are {lengths}")
+        self._length = lengths[0]
+
+    def _parts(self) -> Iterable[Any]:
+        parts = self.datasets
+        return parts.values() if isinstance(parts, dict) else tuple(parts)
+
+    def _join(self, samples: Iterable[Any]) -> Any:
+        parts = self.datasets
+        return dict(zip(parts, samples, strict=True)) if isinstance(parts, dict) else tuple(samples)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._join([dataset[index] for dataset in self._parts()])
+
+    def __getitems__(self, indices: list[int]) -> list[Any]:
+        if type(self).__getitem__ is not StackDataset.__getitem__:
+            return [self[index] for index in indices]
+        columns = [read_samples(dataset, indices) for dataset in self._parts()]
+        if any(len(column) != len(indices) for column in columns):
+            raise ValueError(f"a dataset's __getitems__ did not give {len(indices)} samples")
+        return [self._join(samples) for samples in zip(*columns, strict=True)]
+
+    def __len__(self) -> int:
+        return self._length
 
 
 class Subset(Dataset[T_co]):
