@@ -10,6 +10,7 @@ INPUTS = {
     "y": "torch.randn(2000, 1000)",
     "positive": "torch.rand(2000, 1000) + 0.1",
     "share": "torch.rand(2000, 1000)",
+    "half": "torch.randn(2000, 1000).bfloat16()",
     "flat": "torch.randn(2_000_000)",
     "row": "torch.randn(1000)",
     "column": "torch.randn(2000, 1)",
@@ -23,6 +24,7 @@ INPUTS = {
     "image": "torch.randn(16, 32, 64, 64)",
     "last": "torch.randn(16, 32, 64, 64).contiguous(memory_format=torch.channels_last)",
     "photo": "torch.randn(8, 3, 224, 224)",
+    "pixels": "torch.randn(8, 224, 224, 3)",
     "volume": "torch.randn(4, 16, 24, 24, 24)",
     "grid": "torch.rand(16, 64, 64, 2) * 2 - 1",
     "mask": "torch.rand(2000, 1000) < 0.5",
@@ -65,7 +67,7 @@ cat: torch.cat([x, y]); torch.cat([x, y], 1); torch.cat([tall, tall], 1); torch.
 chunk: x.chunk(4, 1)[1]
 clamp: x.clamp(-1, 1); x.clamp(min=0); index.clamp(5, 50)
 clone: x.clone(); x[:, ::2].clone()
-contiguous: x.T.contiguous(); cube.permute(2, 0, 1).contiguous(); last.contiguous()
+contiguous: column[..., None].expand(2000, 300, 4).contiguous(); x.T.contiguous(); cube.permute(2, 0, 1).contiguous(); last.contiguous()
 cos: x.cos()
 cumsum: x.cumsum(0); x.cumsum(1); flat.cumsum(0); index.cumsum(1); mask.cumsum(1)
 diag: row.diag(); square.diag()
@@ -79,7 +81,7 @@ expand_as: column.expand_as(x)
 eye: torch.eye(1500)
 fill: target.fill_(1); target[:, ::2].fill_(1)
 flatten: image.flatten(1); last.flatten(1)
-flip: x.flip(0); x.flip(1); image.flip(2, 3)
+flip: pixels.flip(2); x.flip(0); x.flip(1); image.flip(2, 3)
 float: index.float(); mask.float(); x.double().float()
 floor: x.floor()
 full: torch.full((2000, 1000), 2.0)
@@ -95,7 +97,7 @@ log_softmax: x.log_softmax(1); x.log_softmax(0); tall.log_softmax(1); image.log_
 long: x.long(); mask.long()
 masked_fill: x.masked_fill(mask, 0); x.masked_fill(mask[0], 1); target.masked_fill_(mask, 1)
 matmul: x @ square; x @ row; flat @ flat; stack @ stack[0].T; x.T @ y
-max: x.max(); x.max(0); x.max(1); tall.max(1); torch.max(x, y); index.max()
+max: half.max(); x.max(); x.max(0); x.max(1); tall.max(1); torch.max(x, y); index.max()
 mean: x.mean(); x.mean(0); x.mean(1); image.mean((2, 3)); image.mean((0, 2, 3)); image.mean(1)
 meshgrid: torch.meshgrid(row, row, indexing="ij")
 min: x.min(); x.min(0); x.min(1); torch.min(x, y)
@@ -127,7 +129,7 @@ sqrt: positive.sqrt()
 squeeze: column.squeeze(1)
 stack: torch.stack([x, y]); torch.stack([x, y], -1); torch.stack([row] * 1000)
 std: x.std(); x.std(0); x.std(1)
-sum: x.sum(); x.sum(0); x.sum(1); tall.sum(0); tall.sum(1); cube.sum(1); index.sum(); mask.sum(); mask.sum(1)
+sum: half.sum(); half.sum(0); x.sum(); x.sum(0); x.sum(1); tall.sum(0); tall.sum(1); cube.sum(1); index.sum(); mask.sum(); mask.sum(1)
 t: x.t()
 T: x.T
 tanh: x.tanh()

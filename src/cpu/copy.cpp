@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cpu/selection.h"
 #include "cpu/strided_loop.h"
 #include "cpu/transpose.h"
 #include "generated/complex.h"
@@ -82,6 +83,30 @@ void run_convert_loop(const StridedLoop& loop, ConvertLoop convert) {
 
 }  // namespace
 
+void copy_along(const StridedLoop& loop, DType dtype) {
+  constexpr int64_t short_run = 8;
+  constexpr int64_t batch = 1024;
+  const StridedLoop::Dimension& run = loop.dimensions()[0];
+  if (loop.dimensions().size() == 1 || run.size > short_run) {
+    return run_convert_loop(loop, find_convert_loop(dtype, dtype));
+  }
+  // A short run is moved as one block if it is adjacent on both sides. Otherwise a batch of runs
+  // is moved together, place by place.
+  const int64_t width = element_size(dtype);
+  const bool is_block = run.steps[0] == width && run.steps[1] == width;
+  const int64_t places = is_block ? 1 : run.size;
+  const auto copy_runs = [&](char* const* data, const int64_t* steps, int64_t count) {
+    for (int64_t first = 0; first < count; first += batch) {
+      for (int64_t place = 0; place < places; ++place) {
+        copy_blocks(data[0] + first * steps[0] + place * run.steps[0], steps[0],
+                    data[1] + first * steps[1] + place * run.steps[1], steps[1],
+                    std::min(batch, count - first), is_block ? run.size * width : width);
+      }
+    }
+  };
+  loop.without_fastest().run(copy_runs, grain_for(run.size));
+}
+
 void copy_elements(const Tensor& target, const Tensor& source) {
   if (target.numel() == 0) return;
   const DType to = target.dtype();
@@ -91,8 +116,8 @@ void copy_elements(const Tensor& target, const Tensor& source) {
     return copy_elements(target, converted(source, compute_dtype(from)));
   }
   const StridedLoop loop(target.sizes(), {target, source});
-  if (to == from && copy_by_transposing(target, source, loop)) return;
-  run_convert_loop(loop, find_convert_loop(to, from));
+  if (to != from) return run_convert_loop(loop, find_convert_loop(to, from));
+  if (!copy_by_transposing(target, source, loop)) copy_along(loop, to);
 }
 
 void fill_elements(const Tensor& target, Scalar value) {

@@ -6,8 +6,12 @@
 
 namespace glass::cpu {
 
+class StridedLoop;
+
 // `source` is broadcast to the shape of `target` and converted to its dtype.
 void copy_elements(const Tensor& target, const Tensor& source);
+// Copies the loop's second operand into its first. Both have this dtype.
+void copy_along(const StridedLoop& loop, DType dtype);
 void fill_elements(const Tensor& target, Scalar value);
 
 // These return `tensor` itself if it is already as asked, or undefined.

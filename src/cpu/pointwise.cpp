@@ -76,7 +76,11 @@ class PointwiseRun {
       const Span<StridedLoop::Dimension> dims = loop.dimensions();
       const bool has_short_rows =
           dims.size() > 1 && dims[0].size < short_row && dims[1].size >= short_row;
-      return has_short_rows ? run_short_rows(dims) : loop.run(inner);
+      if (!has_short_rows) return loop.run(inner);
+      const auto rows = [&](char* const* data, const int64_t* steps, int64_t count) {
+        run_rows(data, steps, count, dims[0]);
+      };
+      return loop.without_fastest().run(rows, grain_for(dims[0].size));
     }
     parallel_for(result.numel(), elements_per_grain, [&](int64_t begin, int64_t end) {
       char* data[StridedLoop::max_operands];
@@ -96,22 +100,6 @@ class PointwiseRun {
     converts_[operands_.size()] = convert;
     dtypes_[operands_.size()] = tensor.dtype();
     operands_.push_back(tensor);
-  }
-
-  // Walks every dimension but the fastest, so that many rows share one call of the inner loop.
-  void run_short_rows(Span<StridedLoop::Dimension> dims) const {
-    Dims sizes;
-    Dims steps[StridedLoop::max_operands];
-    SmallVector<Strided, StridedLoop::max_operands> rows;
-    for (int64_t dim = dims.size() - 1; dim > 0; --dim) sizes.push_back(dims[dim].size);
-    for (int64_t k = 0; k < operands_.size(); ++k) {
-      for (int64_t dim = dims.size() - 1; dim > 0; --dim) steps[k].push_back(dims[dim].steps[k]);
-      rows.push_back({operands_[k].data, sizes, steps[k], 1});
-    }
-    const auto inner = [&](char* const* data, const int64_t* row_steps, int64_t count) {
-      run_rows(data, row_steps, count, dims[0]);
-    };
-    StridedLoop(sizes, rows, StridedLoop::Order::Logical).run(inner, grain_for(dims[0].size));
   }
 
   // Joins each block of rows into one, gathering the operands that need it a column at a time.

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "cpu/copy.h"
-#include "cpu/selection.h"
 #include "cpu/strided_loop.h"
 #include "generated/views.h"
 
@@ -44,33 +43,6 @@ void keep_triangle(const Tensor& result, const Tensor& input, int64_t diagonal, 
       std::memset(target + (lower ? cut : 0), 0, row_bytes - kept);
     }
   });
-}
-
-// A copy whose fastest dimension is too short to be worth a call. Each run is moved as one block if
-// it is adjacent on both sides, and otherwise the runs are moved together, place by place.
-void copy_short_runs(char* target, char* source, Span<StridedLoop::Dimension> dimensions,
-                     int64_t width) {
-  Dims sizes, target_steps, source_steps;
-  for (const StridedLoop::Dimension& dimension : dimensions.from(1)) {
-    sizes.insert(0, dimension.size);
-    target_steps.insert(0, dimension.steps[0]);
-    source_steps.insert(0, dimension.steps[1]);
-  }
-  const StridedLoop::Dimension& run = dimensions[0];
-  const bool is_block = run.steps[0] == width && run.steps[1] == width;
-  const int64_t places = is_block ? 1 : run.size, bytes = is_block ? run.size * width : width;
-  const auto copy_runs = [&](char* const* data, const int64_t* steps, int64_t count) {
-    constexpr int64_t batch = 1024;
-    for (int64_t first = 0; first < count; first += batch) {
-      for (int64_t place = 0; place < places; ++place) {
-        copy_blocks(data[0] + first * steps[0] + place * run.steps[0], steps[0],
-                    data[1] + first * steps[1] + place * run.steps[1], steps[1],
-                    std::min(batch, count - first), bytes);
-      }
-    }
-  };
-  StridedLoop(sizes, {{target, sizes, target_steps, 1}, {source, sizes, source_steps, 1}})
-      .run(copy_runs, grain_for(run.size));
 }
 
 }  // namespace
@@ -127,13 +99,8 @@ void flip(const Tensor& result, const Tensor& input, IntList dims) {
     last += (input.sizes()[dim] - 1) * strides[dim] * width;
     strides[dim] = -strides[dim];
   }
-  const StridedLoop loop(result.sizes(), {result, {last, input.sizes(), strides, width}});
-  const Span<StridedLoop::Dimension> merged = loop.dimensions();
-  if (merged.size() > 1 && merged[0].size <= 8)
-    return copy_short_runs(result.bytes(), last, merged, width);
-  loop.run([&](char* const* data, const int64_t* steps, int64_t count) {
-    copy_blocks(data[0], steps[0], data[1], steps[1], count, width);
-  });
+  copy_along(StridedLoop(result.sizes(), {result, {last, input.sizes(), strides, width}}),
+             input.dtype());
 }
 
 void roll(const Tensor& result, const Tensor& input, IntList shifts, IntList dims) {

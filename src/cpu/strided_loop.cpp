@@ -49,6 +49,13 @@ StridedLoop::StridedLoop(IntList sizes, Span<Strided> operands, Order order)
   if (dimensions_.empty()) dimensions_.push_back({1, {}});
 }
 
+StridedLoop StridedLoop::without_fastest() const {
+  StridedLoop outer = *this;
+  outer.count_ = count_ == 0 ? 0 : count_ / dimensions_[0].size;
+  outer.dimensions_.erase(0);
+  return outer;
+}
+
 void StridedLoop::run(Inner inner, int64_t grain) const {
   parallel_for(count_, grain, [&](int64_t begin, int64_t end) { run_range(begin, end, inner); });
 }

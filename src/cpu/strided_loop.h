@@ -53,6 +53,9 @@ class StridedLoop {
   };
   Span<Dimension> dimensions() const { return dimensions_; }
   int64_t count() const { return count_; }
+  // A loop over the starts of the runs, for runs too short to be worth a call. It needs two
+  // dimensions.
+  StridedLoop without_fastest() const;
 
  private:
   SmallVector<Dimension, 5> dimensions_;

@@ -43,7 +43,7 @@ def _given(stride: _Sizes | None) -> _Sizes:
     return () if stride is None else stride
 
 
-def _into(out: Tensor | None) -> dict[str, Tensor]:
+def _into(out: Tensor | None) -> dict[str, Any]:
     return {} if out is None else {"out": out}
 
 
