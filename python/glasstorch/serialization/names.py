@@ -16,9 +16,9 @@ from glasstorch import _types
 from glasstorch._version import Version
 from glasstorch.serialization import rebuild
 
-# Classes that PyTorch keeps in another module: ours, then a pattern for the name, then theirs.
+# Classes that PyTorch keeps in another module: ours, the start of their names, then theirs.
 _MOVED = [
-    ("nn.modules._state", "_IncompatibleKeys", "nn.modules.module"),
+    ("nn.modules._state", "", "nn.modules.module"),
     ("nn.modules.attention", "", "nn.modules.activation"),
     ("nn.modules.lazy_layers", "LazyLinear", "nn.modules.linear"),
     ("nn.modules.lazy_layers", "LazyConv", "nn.modules.conv"),
@@ -29,12 +29,9 @@ _MOVED = [
     ("nn.modules.loss_base", "", "nn.modules.loss"),
     ("nn.modules.margin_loss", "", "nn.modules.loss"),
     ("nn.modules.rnn_cells", "", "nn.modules.rnn"),
-    ("optim.lr_scheduler.base", "", "optim.lr_scheduler"),
-    ("optim.lr_scheduler.combined", "", "optim.lr_scheduler"),
-    ("optim.lr_scheduler.cyclic", "", "optim.lr_scheduler"),
-    ("optim.lr_scheduler.factors", "", "optim.lr_scheduler"),
-    ("optim.lr_scheduler.plateau", "", "optim.lr_scheduler"),
 ]
+# Packages here that are one module in PyTorch.
+_UNSPLIT = ("torch.distributions.transforms", "torch.optim.lr_scheduler", "torch.utils._pytree")
 # A function is named by the first of these that exports it, whichever file defines it.
 _NAMESPACES = ("", ".nn.functional", ".linalg", ".special", ".fft")
 
@@ -83,10 +80,11 @@ def name_in_pytorch(value: Any) -> tuple[str, str] | None:
                         return "torch" + namespace, export
     if getattr(importlib.import_module(value.__module__), name, None) is not value:
         return None  # made at run time, and left to the pickler
-    for ours, pattern, theirs in _MOVED:
-        if value.__module__ == f"glasstorch.{ours}" and name.startswith(pattern):
+    for ours, start, theirs in _MOVED:
+        if value.__module__ == f"glasstorch.{ours}" and name.startswith(start):
             return f"torch.{theirs}", name
-    return value.__module__.removeprefix("glass"), name
+    module = value.__module__.removeprefix("glass")
+    return next((each for each in _UNSPLIT if module.startswith(f"{each}.")), module), name
 
 
 def modern(module: str, name: str) -> tuple[str, str]:
@@ -116,6 +114,10 @@ def find(module: str, name: str) -> Any:
         return _RENAMED[module, name]
     if (module, name) == ("torch._C", "_VariableFunctionsClass"):
         return glasstorch  # PyTorch's ops are pickled as attributes of that class
+    if module == "torch.return_types":
+        # The class of an op's results may not exist until the op has run.
+        cls = getattr(glasstorch.return_types, name, tuple)
+        return lambda values, attributes=None: cls(values)
     refuse_lacking(module, name)
     homes = [
         module,

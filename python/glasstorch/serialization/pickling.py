@@ -19,6 +19,8 @@ from typing import Any
 from glasstorch import _C, _types
 from glasstorch._tensor import Tensor
 from glasstorch._typed_storage import TypedStorage, _classes
+from glasstorch.nn import RNNBase, TransformerEncoderLayer
+from glasstorch.nn import functional as F
 from glasstorch.nn.parameter import Parameter, is_lazy
 from glasstorch.return_types import NamedResults
 from glasstorch.serialization import names, rebuild
@@ -83,6 +85,8 @@ class _Translation:
             return rebuild._get_layout, (str(value),)
         if isinstance(value, NamedResults):
             return type(value), (tuple(value),)
+        if isinstance(value, RNNBase | TransformerEncoderLayer):
+            return _with_what_pytorch_caches(value)
         inherited = getattr(super(), "reducer_override", None)
         return inherited(value) if inherited else NotImplemented
 
@@ -117,6 +121,18 @@ class _Translation:
         if typed.dtype is tensor.dtype:
             return rebuild._rebuild_tensor_v2, arguments
         return rebuild._rebuild_tensor_v3, (*arguments, tensor.dtype)
+
+
+def _with_what_pytorch_caches(layer: Any) -> Any:
+    """How to pickle a layer of which PyTorch's form has an attribute that ours does without."""
+    recipe = layer.__reduce_ex__(2)
+    if len(recipe) < 3 or not isinstance(recipe[2], dict):
+        return recipe
+    if isinstance(layer, RNNBase):
+        cached: Any = {"_flat_weights": list(layer._flat_weights)}
+    else:
+        cached = {"activation_relu_or_gelu": {F.relu: 1, F.gelu: 2}.get(layer.activation, 0)}
+    return *recipe[:2], recipe[2] | cached, *recipe[3:]
 
 
 def pickled(

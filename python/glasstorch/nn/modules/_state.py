@@ -30,7 +30,7 @@ class _IncompatibleKeys(NamedTuple):
         return "<All keys matched successfully>"
 
 
-class _WithModule:
+class _WrappedHook:
     """A load hook that is passed its module first.
 
     The reference is weak, so that the hook does not delay the freeing of the module's weights.
@@ -39,12 +39,23 @@ class _WithModule:
     def __init__(self, hook: Hook, module: ModuleState) -> None:
         self.hook = hook
         self.module = weakref.ref(module)
+        self.with_module = True
 
     def __call__(self, *args: Any) -> Any:
-        return self.hook(self.module(), *args)
+        return self.hook(self.module(), *args) if self.with_module else self.hook(*args)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _WithModule, (self.hook, self.module())
+    # The pickled form is PyTorch's, which wraps the hooks that take no module too.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "module": self.module()} if self.with_module else vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if self.with_module:
+            self.module = weakref.ref(state["module"])
+
+
+_WithModule = _WrappedHook  # its name in older pickles
 
 
 def _call_in_place(hook: Hook, *args: Any) -> None:
@@ -243,7 +254,7 @@ class ModuleState(ModuleMembers):
     def _register_load_state_dict_pre_hook(
         self, hook: Hook, with_module: bool = False
     ) -> RemovableHandle:
-        hook = _WithModule(hook, self) if with_module else hook
+        hook = _WrappedHook(hook, self) if with_module else hook
         return add_hook(self._load_state_dict_pre_hooks, hook)
 
     def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:

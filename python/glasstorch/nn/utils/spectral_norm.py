@@ -60,6 +60,22 @@ def _record_version(module: Module, state_dict: Any, prefix: str, metadata: dict
             metadata.setdefault("spectral_norm", {})[f"{hook.name}.version"] = 1
 
 
+class SpectralNormStateDictHook:
+    """`_record_version`, in the form that a module saved whole has in PyTorch."""
+
+    def __init__(self, fn: SpectralNorm) -> None:
+        self.fn = fn
+
+    __call__ = staticmethod(_record_version)
+
+
+class SpectralNormLoadStateDictPreHook:
+    """Comes with modules that PyTorch saved whole, where it upgrades state dicts without a v."""
+
+    def __call__(self, *args: Any) -> None:
+        """Such a state dict is left as it is, and loading reports the missing key."""
+
+
 def spectral_norm(
     module: AnyModule,
     name: str = "weight",
@@ -78,7 +94,7 @@ def spectral_norm(
         module.register_buffer(name + suffix, hook.unit(weight.new_empty(size).normal_()))
     # Sharing memory with the parameter lets code that initialises `module.weight` still work.
     hook.install(module, weight.data)
-    module._register_state_dict_hook(_record_version)
+    module._register_state_dict_hook(SpectralNormStateDictHook(hook))
     return module
 
 

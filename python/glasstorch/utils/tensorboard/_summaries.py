@@ -29,7 +29,7 @@ def tensor(tag: str, data: Any, plugin: str) -> Any:
     flat = data.ravel()
     if kind == "HALF" or data.dtype.kind == "c":
         flat = flat.view(numpy.uint16 if kind == "HALF" else flat.real.dtype)
-    shape = {"dim": [{"size": size} for size in data.shape]}
+    shape = {"dim": [{"size": size} for size in data.shape]} if data.ndim else None
     elements = tensors.TensorProto(dtype=f"DT_{kind}", tensor_shape=shape, **{field: flat.tolist()})
     metadata = {"plugin_data": {"plugin_name": plugin}}
     return values.Summary(value=[{"tag": tag, "tensor": elements, "metadata": metadata}])

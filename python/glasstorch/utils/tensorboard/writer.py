@@ -1,10 +1,10 @@
 """SummaryWriter, with PyTorch's signatures. tensorboardX encodes what it is given."""
 
 import os
+import re
 import socket
 import time
 from typing import Any, Self
-from urllib.parse import quote
 
 import numpy
 
@@ -335,7 +335,8 @@ class SummaryWriter:
             x is not None and len(x) != len(points) for x in (metadata, label_img)
         ):
             raise AssertionError("add_embedding: needs a matrix, and one label or image per row")
-        place = f"{step:05}/{quote(tag, safe=' ')}"
+        escaped = re.sub(r'^\.|[%/\\"\n]', lambda found: f"%{ord(found[0]):02x}", tag)
+        place = f"{step:05}/{escaped}"
         folder = os.path.join(self.log_dir, place)
         os.makedirs(folder, exist_ok=True)
         embeddings.make_mat(points, folder)
