@@ -32,6 +32,7 @@ conformance: build .venv/test.done
 test-long: build .venv/test.done
 	PROGRAMS=100000 STEPS=100000 $(BIN)/python -m pytest -q -n $(JOBS) \
 	  tests/test_random_programs.py tests/test_lifetimes.py
+	LARGE_FILES=1 $(BIN)/python -m pytest -q tests/test_serialization.py -k gigabytes
 
 # Python itself is not instrumented, so the sanitizer's run-time library is loaded ahead of it.
 test-threads: .venv/test.done

@@ -1,11 +1,13 @@
 // What glasstorch/storage.py needs. A storage is named by any tensor on it.
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstring>
 
 #include "autograd/history.h"
 #include "bindings/bindings.h"
 #include "core/modes.h"
+#include "cpu/checksum.h"
 #include "dispatch/writes.h"
 
 namespace glass::python {
@@ -52,6 +54,34 @@ Tensor map_file(int descriptor, int64_t bytes, bool shared) {
   return Tensor::on(make_ref<Storage>(memory), DType::UInt8, {bytes}, {1}, 0);
 }
 
+// Fills a storage from a file, on all threads, and returns the checksum of what was read.
+uint32_t read_storage(const Tensor& anchor, int descriptor, int64_t offset) {
+  anchor.check_has_data();
+  const Ref<Storage> storage = anchor.impl()->storage;
+  check(storage->is_writable(), "a file cannot be read into read-only memory");
+  char* bytes = storage->data();
+  const int64_t count = storage->bytes();
+  const Unlocked unlocked;
+  return cpu::checksum(bytes, count, [&](int64_t begin, int64_t end) {
+    while (begin < end) {
+      const int64_t got = pread(descriptor, bytes + begin, end - begin, offset + begin);
+      const int error = errno;
+      if (got < 0 && error == EINTR) continue;
+      check(got > 0, "reading a file failed: {}", got < 0 ? std::strerror(error) : "it has shrunk");
+      begin += got;
+    }
+  });
+}
+
+uint32_t storage_checksum(const Tensor& anchor) {
+  anchor.check_has_data();
+  const Ref<Storage> storage = anchor.impl()->storage;
+  const char* bytes = storage->data();
+  const int64_t count = storage->bytes();
+  const Unlocked unlocked;
+  return cpu::checksum(bytes, count, [](int64_t, int64_t) {});
+}
+
 }  // namespace
 
 void bind_storage(nb::module_& module) {
@@ -75,6 +105,8 @@ void bind_storage(nb::module_& module) {
   });
   module.def("_storage_is_resizable",
              [](const Tensor& tensor) { return tensor.storage().is_resizable(); });
+  module.def("_read_storage", read_storage);
+  module.def("_storage_checksum", storage_checksum);
   module.def("_map_file", map_file);
   module.def("_set_storage", [](const Tensor& tensor, const Tensor& source) {
     check(!tensor.requires_grad() || !modes().grad_enabled,

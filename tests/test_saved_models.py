@@ -120,6 +120,8 @@ def test_every_shared_class_is_saved_under_a_name_that_both_can_load():
             if names.is_ours(cls.__module__) and names.is_ours(twin.__module__):
                 if glasstorch.compat.finder.is_placeholder(cls) or cls.__name__ != twin.__name__:
                     continue
+                if type(twin).__name__ == "pybind11_type":  # PyTorch cannot load its own
+                    continue
                 try:
                     assert torch.load(saved(glasstorch, cls), weights_only=False) is twin
                     assert glasstorch.load(saved(torch, twin), weights_only=False) is cls
@@ -129,7 +131,7 @@ def test_every_shared_class_is_saved_under_a_name_that_both_can_load():
 
 
 class Run:
-    """Training with random batches, running statistics and a schedule, all of which must be resumed."""
+    """Training with random batches, running statistics and a schedule, all to be resumed."""
 
     def __init__(self, torch, optimizer):
         nn = torch.nn

@@ -188,6 +188,12 @@ def test_records_are_aligned_and_files_reproducible():
     assert data == saved(glasstorch, sample(glasstorch)).getvalue()
 
 
+def test_checksums_are_those_of_zlib():
+    sizes = [*range(20), *range(250, 520, 7), 2**18 - 1, 2**18, 2**18 + 1, 3 * 2**18 + 300]
+    tensors = [glasstorch.randint(256, (size,), dtype=glasstorch.uint8) for size in sizes]
+    assert zipfile.ZipFile(saved(glasstorch, tensors)).testzip() is None
+
+
 def rezipped(stream, change, compression=zipfile.ZIP_STORED):
     """A checkpoint as another zip program would write it, with `change(name, data)` applied."""
     result = io.BytesIO()

@@ -165,13 +165,13 @@ def built_in() -> dict[str, Any]:
     }
 
 
-def unsafe_names_in(data: bytes | bytearray) -> list[str]:
+def unsafe_names_in(data: bytes) -> list[str]:
     """The names in a pickle that a safe load would refuse, found without running it."""
     found: dict[str, None] = {}
     memo: dict[int, Any] = {}
     # From protocol 4 on, a name is the two strings that were pushed last.
     pushed: collections.deque[Any] = collections.deque([None, None], maxlen=2)
-    for instruction, argument, _ in pickletools.genops(bytes(data)):
+    for instruction, argument, _ in pickletools.genops(data):
         code: Any = argument
         if instruction.name in ("GLOBAL", "INST", "STACK_GLOBAL"):
             module, name = code.split(" ", 1) if code else map(str, pushed)

@@ -29,6 +29,7 @@ _MOVED = [
     ("nn.modules.loss_base", "", "nn.modules.loss"),
     ("nn.modules.margin_loss", "", "nn.modules.loss"),
     ("nn.modules.rnn_cells", "", "nn.modules.rnn"),
+    ("utils.tensorboard._events", "", "utils.tensorboard.writer"),
 ]
 # Packages here that are one module in PyTorch.
 _UNSPLIT = ("torch.distributions.transforms", "torch.optim.lr_scheduler", "torch.utils._pytree")

@@ -45,7 +45,7 @@ def _fill(source: Source, storage: UntypedStorage, dtype: _types.dtype) -> None:
     if storage.device.type == "meta" or options.skips_data():
         source.file.seek(source.file.tell() + storage.nbytes())
         return
-    source.fill(storage._memory())
+    source.fill(storage)
     if sys.byteorder == "big":
         storage.byteswap(dtype)
 

@@ -28,7 +28,7 @@ from glasstorch.serialization.locations import location_tag
 from glasstorch.storage import UntypedStorage
 
 _PLAIN = frozenset({int, float, str, bool, bytes, tuple, list, dict, type(None)})
-_NAMED = (type, FunctionType, type(_C.relu), _types._Constant)
+_NAMED = (type, FunctionType, type(_C.relu), type(F.relu), _types._Constant)
 
 
 class _Translation:

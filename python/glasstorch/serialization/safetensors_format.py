@@ -39,7 +39,7 @@ def read(source: Source, restore: Restorer, mapped: bool) -> dict[str, Tensor]:
             source.file.seek(position + end)
         else:
             storage = UntypedStorage(count, device="cpu")
-            source.fill(storage._memory())
+            source.fill(storage)
         elements = restore(storage, "cpu")._tensor(dtype, (math.prod(shape),), (1,), 0)
         tensors[name] = elements.view(shape).detach()
     return tensors

@@ -1,20 +1,21 @@
 """A file that is being loaded: what kind it is, and reads that never pass its end."""
 
+import io
 import mmap
 import os
 import re
 from pickle import UnpicklingError
 from typing import IO, NoReturn
 
-from glasstorch import _types
+from glasstorch import _C, _types
 from glasstorch._typed_storage import StorageType
 from glasstorch.serialization import options
 from glasstorch.storage import UntypedStorage
 
 # The first pickle of the format that PyTorch wrote before 1.6 holds this number.
 MAGIC_NUMBER = 119547037146038801333356
-# Small enough that a block is still in the cache when its checksum is taken.
-BLOCK_BYTES = 1 << 19
+# A stream is read in blocks that fit in the cache.
+BLOCK_BYTES = 1 << 18
 
 _SAFETENSORS = rb'(?s).{4}\x00{4}\{\s*["}]'
 _OTHER_KINDS = {
@@ -46,6 +47,9 @@ class Source:
 
     def __init__(self, file: IO[bytes], name: str) -> None:
         self.file, self.name = file, name
+        # Other streams may have a descriptor too, of a file with other bytes, as gzip's does.
+        is_plain = type(file) is io.BufferedReader and type(file.raw) is io.FileIO
+        self.descriptor = file.fileno() if is_plain else None
         self.start = file.tell()
         file.seek(0, os.SEEK_END)
         self.end = file.tell()
@@ -105,13 +109,18 @@ class Source:
             self.fail("it ends too soon")
         return line
 
-    def fill(self, memory: memoryview) -> None:
-        """Reads straight into `memory`."""
-        if not hasattr(self.file, "readinto"):
-            memory[:] = self.read(len(memory))
-            return
+    def fill(self, storage: UntypedStorage) -> int:
+        """Reads straight into a storage, and returns the checksum of its bytes."""
+        if self.descriptor is not None:
+            start = self.file.tell()
+            self.file.seek(start + storage.nbytes())
+            return _C._read_storage(storage._anchor, self.descriptor, start)
+        memory = storage._memory()
         while memory:
-            memory = memory[self.file.readinto(memory) or self.fail("it ends too soon") :]
+            block = self.read(min(len(memory), BLOCK_BYTES))
+            memory[: len(block)] = block
+            memory = memory[len(block) :]
+        return _C._storage_checksum(storage._anchor)
 
     def mapping(self) -> UntypedStorage:
         """The whole file as a storage, which reads nothing until it is used."""

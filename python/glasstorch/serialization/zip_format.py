@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from typing import IO, Any
 
+from glasstorch import _C
 from glasstorch._typed_storage import TypedStorage
 from glasstorch.serialization import options
 from glasstorch.serialization.locations import Restorer
@@ -21,6 +22,10 @@ ALIGNMENT = 64
 _TOO_LARGE = 0xFFFFFFFF  # in a field of four bytes, this says "see the zip64 field"
 _LOCAL_HEADER_BYTES = 30
 _MOST_DEFLATION = 1032  # no deflated byte stands for more than this many
+
+
+def _checksum(data: bytes | UntypedStorage) -> int:
+    return zlib.crc32(data) if isinstance(data, bytes) else _C._storage_checksum(data._anchor)
 
 
 class _Writer:
@@ -38,9 +43,10 @@ class _Writer:
         write_all(self.file, data)
         self.position += len(data)
 
-    def add(self, record: str, data: bytes | memoryview) -> None:
+    def add(self, record: str, contents: bytes | UntypedStorage) -> None:
+        data = contents if isinstance(contents, bytes) else contents._memory()
         name, size, start = f"archive/{record}".encode(), len(data), self.position
-        checksum = zlib.crc32(data) if options.get_crc32_options() else 0
+        checksum = _checksum(contents) if options.get_crc32_options() else 0
         is_large = max(size, start) >= _TOO_LARGE
         version, short_size = (45, _TOO_LARGE) if is_large else (20, size)
         # No flags, no compression, and the first day of 1980, so that equal data give equal files.
@@ -74,9 +80,7 @@ def write(file: IO[bytes], data: bytes, storages: list[TypedStorage], byte_order
         writer.add("byteorder", sys.byteorder.encode())
     for key, storage in enumerate(storages):
         skipped = options.skips_data()
-        writer.add(
-            f"data/{key}", bytes(storage.nbytes()) if skipped else storage.untyped()._memory()
-        )
+        writer.add(f"data/{key}", bytes(storage.nbytes()) if skipped else storage.untyped())
     writer.add("version", b"3\n")
     writer.finish()
 
@@ -125,35 +129,29 @@ class Archive:
             source.fail(f"record {name} has a size larger than its place in the file")
         return entry
 
-    def fill(self, entry: zipfile.ZipInfo, memory: memoryview) -> None:
-        """Reads the record that was just found, and checks its checksum if it has one."""
-        blocks = (memory[at : at + BLOCK_BYTES] for at in range(0, len(memory), BLOCK_BYTES))
+    def read(self, entry: zipfile.ZipInfo) -> UntypedStorage:
+        """The record that was just found. Its checksum is checked, if it has one."""
+        storage = UntypedStorage(entry.file_size, device="cpu")
         if entry.compress_type:
-            try:
-                with self.zip.open(entry) as stream:
-                    for block in blocks:
-                        block[:] = stream.read(len(block))
-            except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
-                self.source.fail(f"record {entry.filename} cannot be inflated ({error})")
-        elif entry.CRC and options.get_crc32_options():
-            checksum = 0
-            for block in blocks:
-                self.source.fill(block)
-                checksum = zlib.crc32(block, checksum)
-            if checksum != entry.CRC:
-                self.source.fail(
-                    f"the checksum of record {entry.filename} is wrong. If it was edited on "
-                    "purpose, call torch.serialization.set_crc32_options(False) first"
-                )
-        else:
-            self.source.fill(memory)
+            self._inflate(entry, storage._memory())
+        elif entry.CRC not in (self.source.fill(storage), 0) and options.get_crc32_options():
+            self.source.fail(
+                f"the checksum of record {entry.filename} is wrong. If it was edited on "
+                "purpose, call torch.serialization.set_crc32_options(False) first"
+            )
+        return storage
 
-    def contents(self, name: str) -> bytearray:
+    def _inflate(self, entry: zipfile.ZipInfo, memory: memoryview) -> None:
+        try:
+            with self.zip.open(entry) as stream:
+                for start in range(0, len(memory), BLOCK_BYTES):
+                    memory[start : start + BLOCK_BYTES] = stream.read(BLOCK_BYTES)
+        except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
+            self.source.fail(f"record {entry.filename} cannot be inflated ({error})")
+
+    def contents(self, name: str) -> bytes:
         """The bytes of a record."""
-        entry = self.find(name)
-        data = bytearray(entry.file_size)
-        self.fill(entry, memoryview(data))
-        return data
+        return bytes(self.read(self.find(name))._memory())
 
     def byte_order(self) -> str:
         """The order of the bytes in the storages' numbers."""
@@ -183,9 +181,9 @@ def read(source: Source, unpickle: Unpickle, restore: Restorer, mapped: bool) ->
         start = source.file.tell()
         if mapping is not None and not entry.compress_type and start % dtype.itemsize == 0:
             return mapping[start : start + count]  # type: ignore[no-any-return]
-        storage = UntypedStorage(count, device="cpu")
-        if not options.skips_data():
-            archive.fill(entry, storage._memory())
+        if options.skips_data():
+            return UntypedStorage(count, device="cpu")
+        storage = archive.read(entry)
         if is_swapped:
             storage.byteswap(dtype)
         return storage

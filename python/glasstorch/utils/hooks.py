@@ -21,13 +21,18 @@ class RemovableHandle:
         for holder in self._holders:
             (holder() or {}).pop(self.id, None)
 
-    def __getstate__(self) -> tuple[int, list[Any]]:
+    def __getstate__(self) -> tuple[Any, ...]:
+        """PyTorch's form: the hooks, the id, and the other dictionaries."""
         holders = [holder() for holder in self._holders]
-        return self.id, [OrderedDict() if held is None else held for held in holders]
+        hooks, *others = (OrderedDict() if held is None else held for held in holders)
+        return hooks, self.id, tuple(others)
 
-    def __setstate__(self, state: tuple[int, list[Any]]) -> None:
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
         global _ids
-        self.id, holders = state
+        if isinstance(state[0], int):  # as earlier versions pickled it
+            self.id, holders = state
+        else:
+            self.id, holders = state[1], [state[0], *(state[2] if state[2:] else ())]
         self._holders = [weakref.ref(held) for held in holders]
         _ids = itertools.count(max(next(_ids), self.id + 1))
 
