@@ -133,3 +133,47 @@ def test_a_schema_stands_in_for_annotations():
     for wrong in ("(Tensor x) -> Tensor", schema.replace("bool", "Stream")):
         with pytest.raises(ValueError, match="schema"):
             glasstorch.library.custom_op("schemas::wrong", split, mutates_args=(), schema=wrong)
+
+
+@same_as_pytorch
+def test_a_library_defines_ops_and_then_their_kernels(torch):
+    library = torch.library.Library("staged", "FRAGMENT")
+    name = library.define("tile(Tensor x, int[] times=[2, 1], *, float by=1.5) -> Tensor")
+    library.impl(name, lambda x, times=(2, 1), *, by=1.5: x.repeat(times) * by, "CPU")
+    library.impl(name, lambda x, times=(2, 1), *, by=1.5: x.new_empty(7), "Meta")
+    library.impl(name, len, "CUDA")
+    library.define("bump(Tensor(a!) x) -> ()")
+    torch.library.impl(library, "bump", "CPU")(lambda x: x.numpy().fill(3))
+    torch.library.define("staged::square", "(Tensor x) -> Tensor", lib=library)
+    torch.library.impl("staged::square", "CompositeImplicitAutograd", lambda x: x * x, lib=library)
+
+    def in_float64(x):
+        with torch.autocast("cpu", enabled=False):
+            return ops.square(x.double())
+
+    library.impl("square", in_float64, "AutocastCPU")
+    ops, x, leaf = torch.ops.staged, torch.rand(1, 2), torch.rand(2, requires_grad=True)
+    with torch.autocast("cpu"):
+        widened = ops.square(x)
+    tiles = ops.tile(x), ops.tile(x, [1, 3], by=2), ops.tile(x.to("meta")).shape
+    return name, tiles, widened, ops.bump(x), x, torch.autograd.grad(ops.square(leaf).sum(), leaf)
+
+
+@raises_as_pytorch(NotImplementedError, "no kernel")
+def test_a_defined_op_needs_a_kernel(torch):
+    torch.library.define("staged::bare", "(Tensor x) -> Tensor")
+    torch.ops.staged.bare(torch.ones(1))
+
+
+@raises_as_pytorch(RuntimeError, "already defined")
+def test_an_op_is_defined_once(torch):
+    for _ in range(2):
+        torch.library.define("staged::twice", "(Tensor x) -> Tensor")
+
+
+@pytest.mark.parametrize(("name", "key"), [("aten::add", "CPU"), ("keyed", "Autograd")])
+def test_a_library_refuses_what_would_never_run(name, key):
+    library = glasstorch.library.Library(f"refusing_{key}", "DEF")
+    library.define("keyed(Tensor x) -> Tensor")
+    with pytest.raises(NotImplementedError):
+        library.impl(name, len, key)

@@ -1,70 +1,38 @@
-"""Users' own ops: `custom_op` gives a Python function a row in the dispatcher's table."""
+"""Users' own ops: `custom_op` gives a Python function a row in the dispatcher's table, and
+`Library` does the same in two steps, a schema and then its kernels."""
 
 import functools
 import inspect
-import re
-import types
 import typing
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from glasstorch import _C, _types, ops
+from glasstorch import _C, ops
 from glasstorch._lazy import lazy_submodules
+from glasstorch._schemas import LIST, NOTHING, ONE, parameter_type, read_schema, result_kind
 from glasstorch._tensor import Tensor
 from glasstorch.autograd import Function
 
-__all__ = ["CustomOpDef", "custom_op", "register_autograd", "register_fake"]
+__all__ = [
+    "CustomOpDef",
+    "Library",
+    "custom_op",
+    "define",
+    "impl",
+    "register_autograd",
+    "register_fake",
+]
 
 _Function = Callable[..., Any]
-# The numbers of Parameter::Type and Entry::Returns, in src/dispatch/op.h.
-_TYPES: dict[Any, int] = {
-    Tensor: 0,
-    bool: 6,
-    int: 7,
-    float: 8,
-    str: 10,
-    _types.dtype: 11,
-    _types.device: 12,
+# Where a CustomOpDef keeps the function for each of PyTorch's dispatch keys.
+_SLOTS = {
+    "CPU": "_kernel",
+    "CompositeExplicitAutograd": "_kernel",
+    "CompositeImplicitAutograd": "_composite",
+    "Meta": "_fake",
+    "AutocastCPU": "_autocast",
 }
-_LIST_TYPES: dict[Any, int] = {Tensor: 1, int: 9}
-_SCHEMA_TYPES: dict[str, Any] = {
-    **{kind.__name__: kind for kind in (Tensor, bool, int, float, str)},
-    "SymInt": int,
-    "ScalarType": _types.dtype,
-    "Device": _types.device,
-}
-_NOTHING, _ONE, _TUPLE, _LIST = range(4)
-
-
-def _without_none(annotation: Any) -> tuple[Any, bool]:
-    members = typing.get_args(annotation)
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    if is_union and len(members) == 2 and type(None) in members:
-        return next(member for member in members if member is not type(None)), True
-    return annotation, False
-
-
-def _parameter_type(name: str, annotation: Any) -> tuple[int, bool]:
-    """The dispatcher's type for an annotation, and whether it takes None."""
-    annotation, optional = _without_none(annotation)
-    table = _TYPES
-    if typing.get_origin(annotation) in (list, Sequence):
-        table, annotation = _LIST_TYPES, typing.get_args(annotation)[0]
-    if annotation not in table:
-        raise ValueError(
-            f"the parameter '{name}' needs an annotation such as Tensor, int or list[int]"
-        )
-    return table[annotation], optional
-
-
-def _result_kind(annotation: Any) -> int:
-    kinds = {type(None): _NOTHING, Tensor: _ONE, tuple: _TUPLE, list: _LIST}
-    kind = kinds.get(typing.get_origin(annotation) or annotation)
-    if kind is None or any(item is not Tensor for item in typing.get_args(annotation)):
-        raise ValueError(
-            "the result must be annotated as None, Tensor, or a tuple or list of Tensors"
-        )
-    return kind
+_OTHER_DEVICES = ("CUDA", "HPU", "MPS", "MTIA", "PrivateUse1", "XLA", "XPU")
 
 
 def _flat(values: Iterable[Any]) -> list[Any]:
@@ -73,30 +41,6 @@ def _flat(values: Iterable[Any]) -> list[Any]:
 
 def _is_tensor_list(value: Any) -> bool:
     return isinstance(value, tuple | list) and any(isinstance(item, Tensor) for item in value)
-
-
-def _schema_type(text: str) -> Any:
-    """The annotation for a type in a schema, such as "Tensor(a!)", "int[]" or "float?"."""
-    match = re.fullmatch(r"(\w+)(?:\(.*\))?(\[\d*\])?(\?)?", text)
-    if match is None or match[1] not in _SCHEMA_TYPES:
-        raise ValueError(f"the type '{text}' in the schema is not supported")
-    annotation = (
-        types.GenericAlias(list, _SCHEMA_TYPES[match[1]]) if match[2] else _SCHEMA_TYPES[match[1]]
-    )
-    return annotation | None if match[3] else annotation
-
-
-def _schema_hints(schema: str, names: Sequence[str]) -> dict[str, Any]:
-    """The annotations that a schema such as "(Tensor x, int n) -> Tensor" stands for."""
-    inputs, arrow, outputs = (part.strip() for part in schema.partition("->"))
-    kinds = re.findall(r"[(,]\s*(\w+(?:\([^)]*\))?[\[\]\d?]*)\s+\w", inputs)
-    if not arrow or len(kinds) != len(names):
-        raise ValueError(f"the schema '{schema}' does not describe the parameters {list(names)}")
-    results = [_schema_type(item.split()[0]) for item in outputs.strip("()").split(",") if item]
-    result = (
-        types.GenericAlias(tuple, tuple(results)) if len(results) > 1 else (*results, type(None))[0]
-    )
-    return {**dict(zip(names, map(_schema_type, kinds), strict=True)), "return": result}
 
 
 class CustomOpDef:
@@ -108,24 +52,34 @@ class CustomOpDef:
         namespace, _, short_name = name.partition("::")
         if not (namespace.isidentifier() and short_name.isidentifier()):
             raise ValueError(f"an op is named 'namespace::name', not '{name}'")
-        self._name, self._kernel = name, fn
+        self._name = name
+        self._kernel: _Function | None = fn
         self._fake: _Function | None = None
+        self._composite: _Function | None = None
+        self._autocast: _Function | None = None
         self._backward: _Function | None = None
         self._setup_context: _Function | None = None
         self._signature = inspect.signature(fn)
         self.__doc__ = fn.__doc__
 
         names = list(self._signature.parameters)
-        hints = typing.get_type_hints(fn) if schema is None else _schema_hints(schema, names)
+        hints = typing.get_type_hints(fn) if schema is None else self._read_hints(schema)
         self._written = set(names if mutates_args == "unknown" else mutates_args)
         if not self._written <= set(names):
             raise ValueError(
                 f"mutates_args names {sorted(self._written - set(names))}, which {name} lacks"
             )
-        rows = [(key, *_parameter_type(key, hints.get(key)), key in self._written) for key in names]
-        self._returns = _result_kind(hints.get("return"))
+        rows = [(key, *parameter_type(key, hints.get(key)), key in self._written) for key in names]
+        self._returns = result_kind(hints.get("return"))
         self._op = _C._define_op(name, f"{name}{self._signature}", rows, self._returns, self._run)
         getattr(ops, namespace).__dict__[short_name] = self
+
+    def _read_hints(self, schema: str) -> dict[str, Any]:
+        declared, names = read_schema(schema)[0], list(self._signature.parameters)
+        if len(declared.parameters) != len(names):
+            raise ValueError(f"the schema '{schema}' does not describe the parameters {names}")
+        kinds = [parameter.annotation for parameter in declared.parameters.values()]
+        return {**dict(zip(names, kinds, strict=True)), "return": declared.return_annotation}
 
     @property
     def default(self) -> "CustomOpDef":
@@ -139,7 +93,7 @@ class CustomOpDef:
         bound = self._signature.bind(*args, **kwargs)
         bound.apply_defaults()
         result = self._op(*bound.arguments.values())
-        return list(result) if self._returns == _LIST else result
+        return list(result) if self._returns == LIST else result
 
     def register_fake(self, fn: _Function) -> _Function:
         """Gives the op a shape rule: a function that runs in its place on meta tensors."""
@@ -162,25 +116,30 @@ class CustomOpDef:
         bound = inspect.BoundArguments(self._signature, arguments)
         return bound.args, bound.kwargs
 
+    def _apply(self, function: _Function, values: Sequence[Any]) -> tuple[Any, ...]:
+        args, kwargs = self._split(values)
+        returned = function(*args, **kwargs)
+        if self._returns == NOTHING:
+            return ()
+        return (returned,) if self._returns == ONE else tuple(returned)
+
     def _run(self, *values: Any) -> Sequence[Any]:
         """The dispatcher calls this, with a value for each parameter."""
         values = tuple(list(value) if isinstance(value, tuple) else value for value in values)
         tensors = [value for value in _flat(values) if isinstance(value, Tensor)]
+        if self._autocast is not None and _C._autocast_state()[0]:
+            return self._apply(self._autocast, values)
+        if self._composite is not None and self._kernel is None and self._backward is None:
+            return self._apply(self._composite, values)
         if _C.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
             return _Recorded.apply(self, values, *_flat(values))  # type: ignore[no-any-return]
         is_meta = any(tensor.is_meta for tensor in tensors)
-        kernel = self._fake if is_meta else self._kernel
-        if kernel is None:
+        kernel = (self._fake if is_meta else self._kernel) or self._composite
+        if kernel is None and is_meta:
             raise RuntimeError(f"{self._name} needs register_fake to run on meta tensors")
-        args, kwargs = self._split(values)
-        returned = kernel(*args, **kwargs)
-        results = (
-            ()
-            if self._returns == _NOTHING
-            else (returned,)
-            if self._returns == _ONE
-            else tuple(returned)
-        )
+        if kernel is None:
+            raise NotImplementedError(f"{self._name} has no kernel for the CPU")
+        results = self._apply(kernel, values)
         memories = {_C._storage_id(tensor) for tensor in tensors}
         if any(isinstance(out, Tensor) and _C._storage_id(out) in memories for out in results):
             raise RuntimeError(f"a result of {self._name} shares memory with an input; clone() it")
@@ -205,9 +164,9 @@ class _Recorded(Function):
             args, kwargs = op._split(values)
             output = (
                 results[0]
-                if op._returns == _ONE
+                if op._returns == ONE
                 else list(results)
-                if op._returns == _LIST
+                if op._returns == LIST
                 else results
             )
             extra = {"keyword_only_inputs": kwargs} if kwargs else {}
@@ -219,7 +178,7 @@ class _Recorded(Function):
         op = ctx.op
         if op._backward is None:
             raise RuntimeError(f"{op._name} has no gradient; give it one with register_autograd")
-        given = op._backward(ctx, *([list(grads)] if op._returns == _LIST else grads))
+        given = op._backward(ctx, *([list(grads)] if op._returns == LIST else grads))
         given = given if isinstance(given, tuple) else (given,)
         flat: list[Any] = [None, None]
         for index, length in enumerate(ctx.lengths):
@@ -239,13 +198,10 @@ def custom_op(
 ) -> Any:
     """Makes an op of a function with annotations or a `schema`. It is `ops.namespace.name` too."""
 
-    def refuse(*args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"{name} has no kernel for the CPU")
-
     def define(fn: _Function) -> CustomOpDef:
         op = CustomOpDef(name, fn, mutates_args, schema)
         if device_types is not None and "cpu" not in device_types:
-            op._kernel = refuse
+            op._kernel = None
         return op
 
     return define if fn is None else define(fn)
@@ -279,6 +235,68 @@ def register_autograd(
 ) -> None:
     """`CustomOpDef.register_autograd`, for an op or its name."""
     _find(op).register_autograd(backward, setup_context=setup_context)
+
+
+class Library:
+    """Defines ops in the namespace `ns`, and gives them kernels, for the life of the process."""
+
+    def __init__(self, ns: str, kind: str, dispatch_key: str = "") -> None:
+        if kind not in ("DEF", "FRAGMENT", "IMPL"):
+            raise ValueError(f"a Library's kind is DEF, FRAGMENT or IMPL, not {kind}")
+        self.ns, self.kind, self.dispatch_key = ns, kind, dispatch_key
+
+    def _full_name(self, name: str) -> str:
+        name = name if "::" in name else f"{self.ns}::{name}"
+        if name.startswith("aten::") or "." in name:
+            raise NotImplementedError(
+                f"{name}: a Library cannot add overloads or change aten's ops"
+            )
+        return name
+
+    def define(self, schema: str) -> str:
+        """Declares an op, as in "scale(Tensor x, float by=2) -> Tensor", and returns its name."""
+        head, parenthesis, rest = schema.partition("(")
+        name = self._full_name(head.strip())
+        namespace, _, short_name = name.partition("::")
+        if short_name in vars(getattr(ops, namespace)):
+            raise RuntimeError(f"the op {name} is already defined")
+        declared: Any = lambda: None  # noqa: E731 (it only carries the signature)
+        declared.__signature__, written = read_schema(parenthesis + rest)
+        CustomOpDef(name, declared, written, parenthesis + rest)._kernel = None
+        return short_name
+
+    def impl(self, op_name: str | CustomOpDef, fn: _Function, dispatch_key: str = "") -> None:
+        """Gives an op its function for the CPU, for Meta, for AutocastCPU, or as a composite."""
+        op = _find(self._full_name(op_name) if isinstance(op_name, str) else op_name)
+        key = dispatch_key or self.dispatch_key or "CompositeImplicitAutograd"
+        if key in _SLOTS:
+            setattr(op, _SLOTS[key], fn)
+        elif not key.endswith(_OTHER_DEVICES):  # no call ever reaches the kernels of those
+            raise NotImplementedError(f"the dispatch key {key} is not one of {list(_SLOTS)}")
+
+
+def define(qualname: str, schema: str, *, lib: Library | None = None) -> None:
+    """`Library.define`, for a name such as "mine::scale" and a schema that starts at its "("."""
+    (lib or Library(qualname.partition("::")[0], "FRAGMENT")).define(qualname + schema)
+
+
+def impl(
+    qualname: str | Library,
+    types: str | Sequence[str],
+    func: Any = None,
+    *,
+    lib: Library | None = None,
+) -> Any:
+    """`Library.impl` for some device types, or as `impl(library, name, dispatch_key)`."""
+    if isinstance(qualname, Library):
+        return impl(qualname._full_name(str(types)), func or "", lib=qualname)
+    if func is None:
+        return functools.partial(impl, qualname, types, lib=lib)
+    keys = {"default": "CompositeExplicitAutograd", "meta": "Meta"}
+    for kind in [types] if isinstance(types, str) else types:
+        key = keys.get(kind, kind.upper() if kind.islower() else kind)
+        (lib or Library(qualname.partition("::")[0], "IMPL")).impl(qualname, func, key)
+    return func
 
 
 if not TYPE_CHECKING:

@@ -1,5 +1,7 @@
 """Ops by qualified name: `ops.aten.add` for the built-in ones, `ops.mine.scale` for custom ones."""
 
+import importlib
+import os
 from typing import Any
 
 from glasstorch import _C
@@ -21,6 +23,11 @@ class _Overloads:
 
 
 _refused_libraries: list[str] = []
+# The compiled extensions, by folder and file, whose ops a module of ours defines instead.
+_STAND_INS = {
+    ("torchvision", "_C"): "glasstorch.compat.detection_ops",
+    ("torchvision", "image"): "glasstorch.compat.image_ops",
+}
 
 
 class _Namespace:
@@ -36,7 +43,14 @@ class _Namespace:
 
 
 def load_library(path: str) -> None:
-    """Raises, since an extension that links libtorch would bring a second runtime with it."""
+    """Defines the ops of torchvision's extensions without opening them, and refuses any other.
+
+    An extension links libtorch, and so would bring a second runtime with it.
+    """
+    folder, file = os.path.split(path)
+    if stand_in := _STAND_INS.get((os.path.basename(folder), file.partition(".")[0])):
+        importlib.import_module(stand_in)
+        return
     _refused_libraries.append(path)
     raise OSError(f"cannot load {path}: it was built for PyTorch's C++ library, not for glasstorch")
 

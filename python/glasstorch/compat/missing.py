@@ -158,7 +158,7 @@ MISSING: dict[str, dict[str, str]] = {
     },
     "PyTorch's dispatch keys": {
         "_custom_ops": "custom_op get_ctx impl impl_abstract",
-        "library": "Library define get_ctx impl opcheck register_kernel",
+        "library": "get_ctx opcheck register_kernel",
         "utils._python_dispatch": "TorchDispatchMode",
         "utils.checkpoint": "create_selective_checkpoint_contexts",
         "utils.flop_counter": "FlopCounterMode",
