@@ -127,7 +127,7 @@ def test_every_shared_class_is_saved_under_a_name_that_both_can_load():
                     assert glasstorch.load(saved(torch, twin), weights_only=False) is cls
                 except Exception:
                     wrong.append((cls.__module__, name, twin.__module__))
-    assert not wrong, str(sorted(set(wrong)))
+    assert not wrong, f"serialization/names.py needs rows for {sorted(set(wrong))}"
 
 
 class Run:

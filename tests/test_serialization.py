@@ -2,9 +2,9 @@
 
 import argparse
 import collections
+import gc
 import gzip
 import io
-import itertools
 import mmap
 import os
 import pickle
@@ -12,6 +12,7 @@ import struct
 import sys
 import tarfile
 import types
+import weakref
 import zipfile
 
 import numpy
@@ -261,6 +262,25 @@ def test_registered_locations(monkeypatch):
     assert seen == ["attic"]
 
 
+@each_format
+@pytest.mark.parametrize("safe", [True, False])
+def test_memory_is_freed_without_the_cycle_collector(is_zip, safe):
+    storages, tensor = [], glasstorch.ones(3)
+
+    def watch(storage, location):
+        storages.append(weakref.ref(storage))
+
+    gc.disable()
+    try:
+        watch(held := tensor.untyped_storage(), "cpu")
+        stream = saved(glasstorch, tensor, is_zip)
+        del held
+        glasstorch.load(stream, watch, weights_only=safe)
+        assert [storage() for storage in storages] == [None, None]
+    finally:
+        gc.enable()
+
+
 def test_the_default_device_does_not_apply():
     stream = saved(torch, torch.ones(1))
     with glasstorch.device("meta"):
@@ -399,7 +419,7 @@ def test_more_records_than_a_plain_zip_holds():
 
 
 @pytest.mark.skipif("LARGE_FILES" not in os.environ, reason="`make test-long` sets LARGE_FILES")
-@pytest.mark.parametrize(("writer", "reader"), itertools.permutations([torch, glasstorch]))
+@pytest.mark.parametrize(("writer", "reader"), [(torch, glasstorch), (glasstorch, torch)])
 def test_a_file_over_four_gigabytes(writer, reader, tmp_path):
     large = writer.zeros(2**32 + 5, dtype=writer.uint8)
     large[[0, 2**31, -1]] = 7

@@ -132,7 +132,7 @@ def _bytearray(data: Any = b"", encoding: str = "latin1") -> bytearray:
     return bytearray(_latin1(data, encoding) if isinstance(data, str) else data)
 
 
-_SEQUENCE = list | tuple
+_SEQUENCE = (list, tuple)
 # For each class or function that a file may call, the checked form that is called in its place.
 CALLS: dict[Any, Callable[..., Any]] = {
     set: _taking(set, _SEQUENCE),

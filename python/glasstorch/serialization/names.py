@@ -29,6 +29,7 @@ _MOVED = [
     ("nn.modules.loss_base", "", "nn.modules.loss"),
     ("nn.modules.margin_loss", "", "nn.modules.loss"),
     ("nn.modules.rnn_cells", "", "nn.modules.rnn"),
+    ("utils.data.datapipes", "", "utils.data.datapipes.datapipe"),
     ("utils.tensorboard._events", "", "utils.tensorboard.writer"),
 ]
 # Packages here that are one module in PyTorch.

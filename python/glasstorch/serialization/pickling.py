@@ -91,7 +91,7 @@ class _Translation:
         return inherited(value) if inherited else NotImplemented
 
     def _reduce_tensor(self, tensor: Any) -> Any:
-        cls = type(tensor)
+        cls: Any = type(tensor)
         if is_lazy(tensor):
             # Without the attributes, which PyTorch's tensors cannot take in that form.
             arguments = tensor.__reduce_ex__(2)[1]
@@ -117,7 +117,7 @@ class _Translation:
         storage, offset = tensor.untyped_storage(), tensor.storage_offset()
         storage._tensor(tensor.dtype, *layout[:2], offset)  # raises if the storage has shrunk
         _, typed = self._store(storage, tensor.dtype)
-        arguments = (typed, offset, *layout, OrderedDict())
+        arguments: tuple[Any, ...] = (typed, offset, *layout, OrderedDict())
         if typed.dtype is tensor.dtype:
             return rebuild._rebuild_tensor_v2, arguments
         return rebuild._rebuild_tensor_v3, (*arguments, tensor.dtype)

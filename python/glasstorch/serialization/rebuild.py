@@ -5,13 +5,15 @@ Their names and the order of their parameters belong to the format.
 
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from glasstorch import _C, _types
 from glasstorch._tensor import Tensor
 from glasstorch._typed_storage import TypedStorage
 from glasstorch.nn.parameter import Parameter
 from glasstorch.storage import UntypedStorage
+
+_T = TypeVar("_T")
 
 # The storages of an old-format file that is being loaded, whose bytes come after the pickle.
 unfilled: "weakref.WeakSet[UntypedStorage]" = weakref.WeakSet()
@@ -103,7 +105,7 @@ def _get_layout(name: str) -> _types.layout:
     return layout
 
 
-def set_state(target: Any, state: Any) -> Any:
+def set_state(target: _T, state: Any) -> _T:
     """Gives an object the state that was pickled with it, as pickle itself would."""
     if state is not None:
         getattr(type(target), "__setstate__", _set_attributes)(target, state)

@@ -10,7 +10,7 @@ from typing import IO, NoReturn
 from glasstorch import _C, _types
 from glasstorch._typed_storage import StorageType
 from glasstorch.serialization import options
-from glasstorch.storage import UntypedStorage
+from glasstorch.storage import UntypedStorage, storage_of
 
 # The first pickle of the format that PyTorch wrote before 1.6 holds this number.
 MAGIC_NUMBER = 119547037146038801333356
@@ -124,8 +124,12 @@ class Source:
 
     def mapping(self) -> UntypedStorage:
         """The whole file as a storage, which reads nothing until it is used."""
-        shared = options.get_default_mmap_options() == mmap.MAP_SHARED
-        return UntypedStorage.from_file(self.name, shared, self.end)
+        if self.descriptor is None:
+            raise ValueError(f"{self.name} is not a regular file, and cannot be mapped")
+        if options.get_default_mmap_options() == mmap.MAP_SHARED:
+            return UntypedStorage.from_file(self.name, True, self.end)
+        # By its descriptor, since another process may have saved a new file under the name.
+        return storage_of(_C._map_file(self.descriptor, self.end, False))
 
     def storage_type(self, kind: object, count: object) -> tuple[_types.dtype, int]:
         """The dtype and the bytes of a storage that a pickle describes by its class and length."""

@@ -37,7 +37,7 @@ _WITH_STATE = (
 )
 
 
-class _SafeUnpickler(_PythonUnpickler):  # type: ignore[misc]
+class _SafeUnpickler(_PythonUnpickler):
     """Builds tensors, plain data, and what the program has allowed."""
 
     def __init__(self, source: Source, find_storage: FindStorage, **options: Any) -> None:
@@ -218,10 +218,11 @@ def unpickler(safe: bool, pickle_module: Any, options: dict[str, Any]) -> Unpick
     """A function that loads the next pickle of a source, and asks its caller for the storages."""
 
     def trusting(source: Source, find_storage: FindStorage) -> Any:
-        members = {"persistent_load": staticmethod(find_storage)}
-        cls = type("Unpickler", (_Translation, pickle_module.Unpickler), members)
+        cls = type("Unpickler", (_Translation, pickle_module.Unpickler), {})
+        machine = cls(source.file, **options)
+        machine.persistent_load = find_storage
         try:
-            return cls(source.file, **options).load()
+            return machine.load()
         except (EOFError, UnpicklingError) as error:
             if isinstance(error, EOFError) or str(error) == "pickle data was truncated":
                 source.fail("it ends within a pickle")

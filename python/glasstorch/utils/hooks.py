@@ -24,8 +24,8 @@ class RemovableHandle:
     def __getstate__(self) -> tuple[Any, ...]:
         """PyTorch's form: the hooks, the id, and the other dictionaries."""
         holders = [holder() for holder in self._holders]
-        hooks, *others = (OrderedDict() if held is None else held for held in holders)
-        return hooks, self.id, tuple(others)
+        held: list[Any] = [OrderedDict() if each is None else each for each in holders]
+        return held[0], self.id, tuple(held[1:])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         global _ids
