@@ -43,6 +43,11 @@ class Particular(Exception):
         super().__init__(first, second)
 
 
+class Unreadable:
+    def __reduce__(self):
+        return int, ("text",)
+
+
 def raise_particular():
     raise Particular(1, 2)
 
@@ -57,10 +62,11 @@ def forked(dataset, method="fork", **options):
         (lambda: {}["key"], KeyError, "worker process 0.\nOriginal Traceback"),
         (raise_particular, RuntimeError, "Caught Particular"),
         (threading.Lock, TypeError, "pickle"),
+        (Unreadable, ValueError, "invalid literal"),
     ],
 )
 def test_an_error_in_a_worker_costs_one_batch(trouble, error, message):
-    batches = iter(forked(Troubled(trouble)))
+    batches = iter(forked(Troubled(trouble), prefetch_factor=1))
     assert [next(batches), next(batches)] == [0, 1]
     with pytest.raises(error, match=message):
         next(batches)

@@ -62,8 +62,10 @@ def dumps(value: Any, large: list[memoryview] | None = None) -> bytes:
 
     file = io.BytesIO()
     pickler = pickle.Pickler(file, _PROTOCOL, buffer_callback=stays_inside)
-    ours = {Tensor: _reduce_tensor} | ({} if large is None else {UntypedStorage: _reduce_storage})
-    pickler.dispatch_table = {**copyreg.dispatch_table, **ours}
+    table: dict[type, Any] = {**copyreg.dispatch_table, Tensor: _reduce_tensor}
+    if large is not None:
+        table[UntypedStorage] = _reduce_storage
+    pickler.dispatch_table = table
     pickler.dump(value)
     return file.getvalue()
 

@@ -210,7 +210,10 @@ class WorkerPool:
             raise RuntimeError(self.failure)
         while self.asked:
             worker, (pickled, buffers) = self._receive()
-            kind, value = pickle.loads(pickled, buffers=buffers)
+            try:
+                kind, value = pickle.loads(pickled, buffers=buffers)
+            except Exception as error:  # The worker must still get its next request.
+                kind, value = ERROR, error
             if kind == END:
                 continue
             self._ask(worker)
