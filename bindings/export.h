@@ -10,6 +10,7 @@ class Export {
  public:
   explicit Export(const Tensor& tensor) : tensor_(tensor.alias()) {
     tensor_.check_has_data();
+    tensor_.storage().mark_exposed();
     tensor_.storage().begin_export();
   }
   Export(const Export&) = delete;

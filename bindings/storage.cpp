@@ -90,6 +90,9 @@ void bind_storage(nb::module_& module) {
   module.def("_storage_bytes", [](const Tensor& tensor) { return tensor.storage().bytes(); });
   module.def("_resize_storage",
              [](const Tensor& tensor, int64_t bytes) { tensor.storage().resize(bytes); });
+  module.def("_move_storage", [](const Tensor& tensor, const Tensor& home) {
+    tensor.storage().move_to(home.impl()->storage);
+  });
   module.def("_storage_contents", [](const Tensor& tensor) {
     tensor.check_has_data();
     return nb::bytes(tensor.storage().data(), tensor.storage().bytes());
@@ -98,7 +101,7 @@ void bind_storage(nb::module_& module) {
       {Py_bf_getbuffer, reinterpret_cast<void*>(Memory::begin_view)},
       {Py_bf_releasebuffer, reinterpret_cast<void*>(Memory::end_view)},
       {}};
-  nb::class_<Memory>(module, "_Memory", nb::type_slots(slots));
+  const nb::class_<Memory> memory_class(module, "_Memory", nb::type_slots(slots));
   module.def("_storage_memory", [](const Tensor& tensor) {
     tensor.check_has_data();
     return Memory{tensor.alias()};

@@ -65,10 +65,32 @@ void Storage::resize(int64_t bytes) {
   count_write();
 }
 
-void Storage::begin_export() {
+void Storage::move_to(Ref<Storage> home) {
+  check(device_ == Device::Cpu && home->device() == Device::Cpu && home->bytes() == bytes(),
+        "a storage can move only to as many bytes of main memory");
+  std::memcpy(home->data(), data(), bytes());
+  if (release_ == nullptr && data() != small_) {
+    release_ = [](void* buffer) { deallocate(buffer); };
+    context_ = data();
+  }
+  struct Homes {
+    Ref<Storage> current, former;
+  };
+  Ref<Storage> former;
+  if (release_ != nullptr) {
+    former = make_ref<Storage>(Foreign{data(), bytes(), writable_, release_, context_});
+  }
+  home->begin_export();
+  data_ = home->data();
+  writable_ = home->is_writable();
   mark_exposed();
-  ++exports_;
+  // A kernel or another library that still uses the former memory must find it there.
+  const bool in_use = unlocked_scopes > 0 || exports_ > 0;
+  context_ = new Homes{std::move(home), in_use ? former : Ref<Storage>()};
+  release_ = [](void* homes) { delete static_cast<Homes*>(homes); };
 }
+
+void Storage::begin_export() { ++exports_; }
 
 // The count changes only while the lock is held, so `resize` cannot miss a scope that is opening.
 Unlocked::Unlocked() {

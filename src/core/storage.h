@@ -46,6 +46,8 @@ class Storage final : public RefCounted {
   bool is_resizable() const { return release_ == nullptr && exports_ == 0; }
   // Keeps the leading bytes. Throws, and changes nothing, if the memory is foreign or exported.
   void resize(int64_t bytes);
+  // Copies the bytes into `home`, of the same size, and uses its memory from now on.
+  void move_to(Ref<Storage> home);
 
   // Exposed memory can change without an op, so `writes()` says nothing about it.
   bool is_exposed() const { return exposed_; }

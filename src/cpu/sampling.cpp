@@ -59,9 +59,8 @@ double draw_poisson(RandomStream& stream, double rate) {
   if (rate < many_events) {
     const double limit = std::exp(-rate);
     int events = 0;
-    for (double product = unit_double(stream); product > limit; product *= unit_double(stream)) {
-      ++events;
-    }
+    double product = unit_double(stream);
+    for (; product > limit; ++events) product *= unit_double(stream);
     return events;
   }
   const double width = 0.931 + 2.53 * std::sqrt(rate);
