@@ -19,6 +19,9 @@ struct Choice {
   Kind kind;
   int64_t n = 0;
   bool descending = false;
+  // For `First`. If not, equal elements fare as they do in `select_by_keys_alone`.
+  bool is_stable = true;
+  bool is_sorted = true;
 };
 
 template <class T>
@@ -99,12 +102,17 @@ void place_nth(E* entries, int64_t count, int64_t n) {
   end - begin <= most_ranked ? rank_sort(begin, end - begin) : std::nth_element(begin, nth, end);
 }
 
+template <class E>
+bool have_one_key(E a, E b) {
+  return (a ^ b) >> (4 * sizeof(E)) == 0;
+}
+
 // The last entry of the first longest run of equal keys among sorted entries.
 template <class E>
 const E* most_frequent(const E* entries, int64_t count) {
   const E* best = entries;
   for (int64_t i = 1, run = 1, longest = 1; i < count; ++i) {
-    run = (entries[i] ^ entries[i - 1]) >> (4 * sizeof(E)) == 0 ? run + 1 : 1;
+    run = have_one_key(entries[i], entries[i - 1]) ? run + 1 : 1;
     if (run <= longest) continue;
     longest = run;
     best = entries + i;
@@ -146,6 +154,18 @@ const E* choose(E* entries, int64_t count, Choice choice, bool is_shuffled = fal
   }
   place_nth(entries, count, n);
   return entries + n;
+}
+
+// Which of several equal elements topk returns is left open, yet models depend on it: sparse
+// attention picks among scores that a ReLU made zero. The standard library's selections, blind to
+// positions, are found to pick as PyTorch does. They are slower, so only lines with ties come here.
+template <class E>
+void select_by_keys_alone(E* entries, int64_t count, Choice choice) {
+  const auto before = [](E a, E b) { return a >> (4 * sizeof(E)) < b >> (4 * sizeof(E)); };
+  E* const last = entries + choice.n - 1;
+  if (choice.n <= count / 64) return std::partial_sort(entries, last + 1, entries + count, before);
+  std::nth_element(entries, last, entries + count, before);
+  if (choice.is_sorted) std::sort(entries, last, before);
 }
 
 template <class T>
@@ -202,20 +222,30 @@ void choose_in_lines(const Tensor& values, const Tensor& indices, const Tensor& 
   const auto choose_in_run = [&](char* const* data, const int64_t* steps, int64_t count) {
     const Scratch<Entry<T>> scratch(length);
     Entry<T>* const entries = scratch.data();
-    const bool wants_few = choice.kind == Choice::Kind::First && 32 * (choice.n + 2) <= length;
+    Choice sought = choice;
+    if (!choice.is_stable) sought.n = std::min(choice.n + 1, length);  // to see a tie at the edge
+    const bool wants_few = choice.kind == Choice::Kind::First && 32 * (sought.n + 2) <= length;
     for (int64_t line = 0; line < count; ++line) {
       const T* element = reinterpret_cast<const T*>(data[0] + line * steps[0]);
       const bool descending = choice.descending;
+      const auto enter_all = [=, step = keys.step] {
+        for (int64_t i = 0; i < length; ++i) {
+          entries[i] = entry_of(element[i * step], i, descending);
+        }
+      };
       int64_t made = length;
       if (wants_few) {
         made = (descending ? shortlist<true, T> : shortlist<false, T>)(entries, element, keys.step,
-                                                                       length, choice.n);
+                                                                       length, sought.n);
       } else {
-        for (int64_t i = 0, step = keys.step; i < made; ++i) {
-          entries[i] = entry_of(element[i * step], i, descending);
-        }
+        enter_all();
       }
-      const Entry<T>* chosen = choose(entries, made, choice, wants_few);
+      const Entry<T>* chosen = choose(entries, made, sought, wants_few);
+      if (!choice.is_stable && std::adjacent_find(chosen, chosen + sought.n,
+                                                  have_one_key<Entry<T>>) != chosen + sought.n) {
+        enter_all();
+        select_by_keys_alone(entries, length, choice);
+      }
       visit_width(input.dtype(), [&]<class Bits>() {
         const auto* source = reinterpret_cast<const Bits*>(data[1] + line * steps[1]);
         auto* value = reinterpret_cast<Bits*>(data[2] + line * steps[2]);
@@ -269,11 +299,11 @@ void sort(const Tensor& values, const Tensor& indices, const Tensor& input,
   sort(values, indices, input, dim, descending);
 }
 
-// Results that need not be sorted are sorted all the same.
+// Results that need not be sorted are sorted all the same, unless they have ties.
 void topk(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t k, int64_t dim,
-          bool largest, bool /*sorted*/) {
+          bool largest, bool sorted) {
   choose_along(values, indices, input, dim,
-               {Choice::Kind::First, input.dim() == 0 ? 1 : k, largest});
+               {Choice::Kind::First, input.dim() == 0 ? 1 : k, largest, false, sorted});
 }
 
 void kthvalue(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t k,

@@ -1,22 +1,15 @@
-"""Ordering. PyTorch leaves the positions of ties open for topk and kthvalue."""
+"""Ordering. PyTorch leaves the positions of ties open for kthvalue."""
 
 from math import inf, nan
 
-from oracle import ALL, NUMBERS, Case, T
+from oracle import ALL, FLOATS, NUMBERS, Case, T
 
 SPECIAL = [[1, nan, -0.0, 0, nan, -inf], [inf, 2, 2, -1, 2, -1], [nan] * 6]
 
 
-def stable_top(torch, x, k):
-    """Ties are taken in order, where PyTorch takes any."""
-    if torch.__name__ == "glasstorch":
-        return x.topk(k).indices
-    return x.sort(descending=True, stable=True).indices[:, :k].contiguous()
-
-
 def top_among_nans(torch, x, largest):
     x[0, 300:303] = x[1, :897] = float("nan")
-    return x.topk(5, largest=largest).values
+    return x.topk(5, largest=largest)
 
 
 CASES = [
@@ -40,6 +33,23 @@ CASES = [
         for largest in (False, True)
     ),
     Case(lambda torch, x: x.topk(3).values, T(4, 9), dtypes=NUMBERS, name="topk-values"),
+    *(
+        Case("topk", T(3, length, dtype="int32", low=0, high=kinds), k, -1, largest, dtypes="int32")
+        for length, kinds in ((5, 2), (24, 6), (640, 300), (3000, 9))
+        for k in (1, 4, length // 64 + 1, length // 64, length)
+        for largest in (True, False)
+    ),
+    *(
+        Case(
+            lambda torch, x, k: x.relu().topk(k, sorted=False).indices,
+            T(5, 70, high=0.1),
+            k,
+            dtypes=FLOATS,
+            name="topk-among-zeros",
+        )
+        for k in (12, 40)
+    ),
+    Case("topk", T(values=[nan, 1, nan, -0.0, 0, nan, 1, 0]), 6),
     Case("topk", T(), 1),
     Case("topk", T(values=[1, nan, inf, 2]), 3),
     Case("topk", T(3), 4, raises=RuntimeError),
@@ -71,7 +81,7 @@ CASES += [
     Case("mode", T(0), raises=IndexError),
     Case("kthvalue", T(3, 700), 123),
     *(Case("topk", T(2, 3000), k, -1, largest) for k in (1, 70, 600) for largest in (True, False)),
-    *(Case(stable_top, T(2, 3000, low=0, high=40), k, dtypes="int32") for k in (5, 80, 600)),
+    *(Case("topk", T(2, 3000, low=0, high=40), k, dtypes="int32") for k in (5, 80, 600)),
     *(Case(top_among_nans, T(2, 900), largest, order=0) for largest in (True, False)),
     Case(lambda torch, x: x.sort().values.median(), T(2000), name="median_of_sorted"),
 ]
