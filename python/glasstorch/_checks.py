@@ -3,12 +3,31 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from glasstorch import _types
 from glasstorch._tensor import Tensor
 
 __all__ = [
-    "SymBool", "SymFloat", "SymInt", "_assert", "_assert_async", "_check", "_check_index",
-    "_check_is_size", "_check_not_implemented", "_check_tensor_all", "_check_type", "_check_value",
-    "_check_with", "sym_float", "sym_int", "sym_ite", "sym_max", "sym_min", "sym_not", "sym_sum",
+    "SymBool",
+    "SymFloat",
+    "SymInt",
+    "_assert",
+    "_assert_async",
+    "_check",
+    "_check_index",
+    "_check_is_size",
+    "_check_not_implemented",
+    "_check_tensor_all",
+    "_check_tensor_all_with",
+    "_check_type",
+    "_check_value",
+    "_check_with",
+    "sym_float",
+    "sym_int",
+    "sym_ite",
+    "sym_max",
+    "sym_min",
+    "sym_not",
+    "sym_sum",
 ]  # fmt: skip
 
 _Message = Callable[[], Any] | None
@@ -49,8 +68,18 @@ def _check_is_size(i: int, message: _Message = None, *, max: int | None = None) 
     _check(i >= 0 and (max is None or i <= max), message)
 
 
+def _check_tensor_all_with(
+    error_type: type[Exception], cond: Tensor, message: _Message = None
+) -> None:
+    if not isinstance(cond, Tensor) or cond.dtype != _types.bool:
+        raise TypeError(
+            f"cond must be a tensor of bools, but got {getattr(cond, 'dtype', type(cond))}"
+        )
+    _check_with(error_type, bool(cond.all()), message)
+
+
 def _check_tensor_all(cond: Tensor, message: _Message = None) -> None:
-    _check(bool(cond.all()), message)
+    _check_tensor_all_with(RuntimeError, cond, message)
 
 
 class SymInt:

@@ -58,6 +58,7 @@ class Tensor(_C.TensorBase):
         """The old constructor: data, or the sizes of an uninitialised tensor. Prefer `tensor`."""
         if len(args) == 1 and isinstance(args[0], Tensor):
             return _C._as_subclass(cls, args[0])
+        kwargs.setdefault("device", "cpu")  # it predates the default device, and ignores it
         data = glasstorch._legacy.construct(_C.get_default_dtype(), *args, **kwargs)
         return _C._make_subclass(cls, data, False)
 
