@@ -8,7 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 CPP_SOURCES = $(shell find src bindings benchmarks tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: build debug demo test conformance test-long test-threads test-install test-wide bench bench-ops lint format clean
+.PHONY: build debug demo test conformance test-architectures test-long test-threads test-install test-wide bench bench-ops lint format clean
 
 build: .venv/build.done .venv/editable.done
 	@test -f $(BUILD)/build.ninja || \
@@ -28,6 +28,10 @@ test: build .venv/libraries.done
 
 conformance: build .venv/test.done
 	cd tests && $(BIN)/python -m conformance --write
+
+# Every causal-LM, masked-LM and image-classification architecture in transformers, beside PyTorch.
+test-architectures: build .venv/libraries.done
+	cd tests && $(BIN)/python -m libraries.architectures $(ARGS)
 
 test-long: build .venv/test.done
 	PROGRAMS=100000 STEPS=100000 $(BIN)/python -m pytest -q -n $(JOBS) \
