@@ -2,6 +2,7 @@
 
 import random
 from collections import OrderedDict, namedtuple
+from itertools import islice
 
 import numpy
 import pytest
@@ -29,6 +30,16 @@ def evaluate(torch, expression):
         def __len__(self):
             return 7
 
+    class Rewinding(Stream):
+        """Its own iterator, which every call of __iter__ sends back to the start."""
+
+        def __iter__(self):
+            self.items = iter(range(7))
+            return self
+
+        def __next__(self):
+            return next(self.items)
+
     class Noisy(data.Dataset):
         def __getitem__(self, index):
             return index, torch.rand(1), random.random(), numpy.random.rand()
@@ -49,6 +60,7 @@ def evaluate(torch, expression):
         **vars(data),
         "torch": torch,
         "Stream": Stream,
+        "Rewinding": Rewinding,
         "Noisy": Noisy,
         "Eager": Eager,
         "rows": data.TensorDataset(torch.rand(3, 10).t(), torch.arange(10)),
@@ -87,6 +99,18 @@ def evaluate(torch, expression):
 def test_two_epochs(torch, expression):
     source = evaluate(torch, expression)
     yield len(source), list(source), list(source)
+
+
+@for_each_word(
+    "arguments",
+    """
+    Rewinding(),3 Rewinding(),3,num_workers=1 rows,None,sampler=Rewinding()
+    rows,None,sampler=Rewinding(),num_workers=1
+    """,
+)
+@same_as_pytorch
+def test_an_iterator_is_started_once(torch, arguments):
+    yield list(islice(evaluate(torch, f"DataLoader({arguments})"), 9))
 
 
 @same_as_pytorch

@@ -65,11 +65,15 @@ class Fetcher:
     def _take(self, stream: Iterator[Any], request: Any) -> Any:
         if not self.is_batched:
             return next(stream)
-        samples = [sample for _, sample in zip(request, stream, strict=False)]
-        if len(samples) < len(request):
+        samples = []
+        try:
+            for _ in request:
+                # A loop over the stream would call its __iter__, which rewinds some streams.
+                samples.append(next(stream))
+        except StopIteration:
             self.stream = iter(())  # Some iterators start again when asked after their end.
             if self.drop_last or not samples:
-                raise StopIteration
+                raise
         return samples
 
 

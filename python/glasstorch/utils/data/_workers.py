@@ -225,10 +225,12 @@ class WorkerPool:
         raise StopIteration
 
     def _ask(self, worker: _Worker) -> None:
-        for request in self.requests:
-            self._send(worker, FETCH, (request, worker.receiver.hand_back()))
-            self.asked.append(worker)
-            break
+        try:
+            request = next(self.requests)
+        except StopIteration:
+            return
+        self._send(worker, FETCH, (request, worker.receiver.hand_back()))
+        self.asked.append(worker)
 
     def _send(self, worker: _Worker, kind: str, value: Any) -> None:
         try:
