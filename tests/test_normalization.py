@@ -64,3 +64,14 @@ def test_results_do_not_depend_on_the_thread_count(name):
             np.testing.assert_array_equal(one.numpy(), several.numpy())
     finally:
         glasstorch.set_num_threads(before)
+
+
+def test_batch_norm_of_one_image_takes_a_transposed_gradient():
+    """PyTorch 2.13 gets this wrong, so the oracle is our own result for a contiguous gradient."""
+    image = glasstorch.rand(1, 8, 4, 4, requires_grad=True)
+    grad = glasstorch.rand(1, 16, 8).transpose(1, 2).view(1, 8, 4, 4)
+    for layer in (glasstorch.nn.BatchNorm2d(8), glasstorch.nn.BatchNorm2d(8).eval()):
+        found = [
+            glasstorch.autograd.grad(layer(image), image, g) for g in (grad, grad.contiguous())
+        ]
+        glasstorch.testing.assert_close(*found)

@@ -3,6 +3,7 @@ Pillow, which torchvision requires."""
 
 import functools
 import io
+import warnings
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,7 @@ def _pixels(image: Any, mode: str | None, upright: bool) -> Any:
             raise RuntimeError("a JPEG image cannot be read in a mode with alpha")
         image.draft(mode, None)  # so that grey is the stored luminance, with no trip through RGB
     if image.format == "WEBP" and mode in ("L", "LA"):
+        warnings.warn("a WebP image stays in colour, as in torchvision", stacklevel=4)
         mode = None
     if upright and image.format != "WEBP":
         image = ImageOps.exif_transpose(image)
