@@ -8,7 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 CPP_SOURCES = $(shell find src bindings benchmarks tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: build debug demo test conformance test-architectures test-long test-threads test-install test-wide bench bench-ops lint format clean
+.PHONY: build debug demo test conformance test-architectures test-images test-long test-threads test-install test-wide bench bench-ops lint format clean
 
 build: .venv/build.done .venv/editable.done
 	@test -f $(BUILD)/build.ninja || \
@@ -32,6 +32,10 @@ conformance: build .venv/test.done
 # Every causal-LM, masked-LM and image-classification architecture in transformers, beside PyTorch.
 test-architectures: build .venv/libraries.done
 	cd tests && $(BIN)/python -m libraries.architectures $(ARGS)
+
+# A model of every family in timm and torchvision, beside PyTorch.
+test-images: build .venv/libraries.done
+	IMAGE_MODELS=all OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q tests/libraries/test_image_models.py
 
 test-long: build .venv/test.done
 	PROGRAMS=100000 STEPS=100000 $(BIN)/python -m pytest -q -n $(JOBS) \

@@ -9,6 +9,7 @@ import torch
 
 import glasstorch
 import glasstorch.testing
+from programs import same_as_pytorch
 from test_loss_layers import signature_of
 
 OPTIMIZERS = [
@@ -412,3 +413,13 @@ def test_a_non_finite_norm_can_be_an_error():
     with pytest.raises(RuntimeError, match="non-finite"):
         glasstorch.nn.utils.clip_grad_norm_(weight, 1, error_if_nonfinite=True)
     assert weight.grad.tolist() == [1, float("inf")]
+
+
+@same_as_pytorch
+def test_a_subclass_may_group_its_tensors(torch):
+    tensors = [torch.rand(1), torch.rand(1).double(), torch.rand(2)]
+    lists = [tensors, [None, *tensors[1:]], []]
+    group = torch.optim.Optimizer._group_tensors_by_device_and_dtype
+    return [
+        sorted(group(lists, flag).items(), key=lambda item: str(item[0])) for flag in (False, True)
+    ]

@@ -58,6 +58,11 @@ def test_optimizers(both):
     assert not failures, "\n".join(f"{name}: {error}" for name, error in failures.items())
 
 
+@pytest.mark.parametrize("name", ["adan", "adopt", "cadamw", "lion", "nadamw", "sgdw"])
+def test_foreach_optimizers(both, name):
+    assert_agree(*both("timm_training.optimize", name, foreach=True), 1e-7)
+
+
 @pytest.mark.parametrize("name", ["cosine", "tanh", "step", "multistep", "plateau", "poly"])
 def test_schedules(both, name):
     assert_agree(*both("timm_training.schedule", name), 1e-7)

@@ -158,6 +158,22 @@ class Optimizer:
             lines += [f"    {key}: {group[key]}" for key in sorted(group) if key != "params"]
         return "\n".join([f"{type(self).__name__} (", *lines[1:], ")"])
 
+    @staticmethod
+    def _group_tensors_by_device_and_dtype(
+        tensorlistlist: list[list[Any]], with_indices: bool = False
+    ) -> dict[Any, tuple[list[list[Any]], list[int]]]:
+        """Splits parallel lists by the first one's tensors, for a subclass's foreach steps."""
+        members = defaultdict(list)
+        for index, tensor in enumerate(tensorlistlist[0]):
+            members[tensor.device, tensor.dtype].append(index)
+        return {
+            key: (
+                [[each[index] for index in indices] if each else [] for each in tensorlistlist],
+                indices if with_indices else [],
+            )
+            for key, indices in members.items()
+        }
+
     def _accelerator_graph_capture_health_check(self) -> None:
         """Subclasses ask whether a step is safe in a GPU's captured graph. There is none."""
 

@@ -30,9 +30,9 @@ def optimizer_names():
     return [name for name in timm.optim.list_optimizers() if not name.startswith(left_out)]
 
 
-def optimize(name):
+def optimize(name, **options):
     model, images = small_model()
-    optimizer = timm.optim.create_optimizer_v2(model, name, lr=0.01, weight_decay=0.05)
+    optimizer = timm.optim.create_optimizer_v2(model, name, lr=0.01, weight_decay=0.05, **options)
     for _ in range(4):
         optimizer.zero_grad()
         loss = nn.functional.cross_entropy(model(images), torch.arange(6))
