@@ -76,6 +76,7 @@ if TYPE_CHECKING:
         hub,
         jit,
         linalg,
+        multiprocessing,
         nn,
         optim,
         overrides,

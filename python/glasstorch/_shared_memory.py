@@ -10,6 +10,7 @@ import ctypes
 import os
 import resource
 import tempfile
+import threading
 import weakref
 from multiprocessing import context, reduction, resource_sharer
 from typing import Any
@@ -23,6 +24,12 @@ _MOST_INHERITED = 200
 mapped: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictionary()  # by address
 _by_file: weakref.WeakValueDictionary[tuple[int, ...], Segment] = weakref.WeakValueDictionary()
 _promised: weakref.WeakKeyDictionary[Any, list[Segment]] = weakref.WeakKeyDictionary()
+
+# Each queue pickles in a thread of its own, and two of them must not both move one storage.
+_moving = threading.RLock()
+os.register_at_fork(
+    before=_moving.acquire, after_in_parent=_moving.release, after_in_child=_moving.release
+)
 
 
 class Segment:
@@ -101,12 +108,24 @@ def segment_of(storage: UntypedStorage) -> Segment | None:
     return mapped.get(storage.data_ptr()) if storage.device.type == "cpu" else None
 
 
-def reduce_storage(storage: UntypedStorage) -> tuple[Any, ...]:
-    """Pickle by reference a storage whose segment can be passed on."""
-    segment = segment_of(storage)
-    if segment and segment.seal.alive:
-        return storage_on, (segment, storage.nbytes())
+def share(storage: UntypedStorage) -> Segment:
+    """The storage's segment. It moves to a new one if it has none that can be passed on."""
+    with _moving:
+        segment = segment_of(storage)
+        if segment is None or not segment.seal.alive:
+            segment = Segment.create(storage.nbytes())
+            _C._move_storage(storage._anchor, _C._from_buffer(segment.view(segment.size)))
+        return segment
+
+
+def reduce_storage(storage: UntypedStorage, smallest: int | None = None) -> tuple[Any, ...]:
+    """Pickle by reference a storage that is shared, or has at least `smallest` bytes."""
+    size = storage.nbytes()
+    is_wanted = smallest is not None and size >= smallest and storage.device.type == "cpu"
+    if size > 0 and (is_wanted or segment_of(storage)):
+        return storage_on, (share(storage), size)
     return storage.__reduce__()
 
 
+# Importing glasstorch.multiprocessing extends this to storages that are not shared yet.
 reduction.ForkingPickler.register(UntypedStorage, reduce_storage)

@@ -124,6 +124,11 @@ class Tensor(_C.TensorBase):
         """Whether other processes see the memory."""
         return self.untyped_storage().is_shared()
 
+    def share_memory_(self) -> Tensor:
+        """Moves the storage to memory that other processes can map. It then has a fixed size."""
+        self.untyped_storage().share_memory_()
+        return self
+
     def dim_order(self) -> tuple[builtins.int, ...]:
         """The dimensions in their order in memory, from the outermost."""
         if self.is_contiguous():

@@ -74,6 +74,11 @@ class TypedStorage:
         """Whether other processes see the memory."""
         return self._untyped_storage.is_shared()
 
+    def share_memory_(self) -> "TypedStorage":
+        """Moves the elements to memory that other processes can map."""
+        self._untyped_storage.share_memory_()
+        return self
+
     def resize_(self, size: int) -> "TypedStorage":
         """Grows or shrinks the storage to this many elements."""
         self._untyped_storage.resize_(size * self.dtype.itemsize)

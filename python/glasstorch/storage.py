@@ -103,6 +103,16 @@ class UntypedStorage:
 
         return segment_of(self) is not None
 
+    def share_memory_(self) -> "UntypedStorage":
+        """Moves the bytes to memory that other processes can map. Every view of them follows."""
+        from glasstorch._shared_memory import share
+
+        if self.device.type != "cpu":
+            raise RuntimeError(f"share_memory_: a storage on {self.device} has no memory to share")
+        if self.nbytes() > 0:
+            share(self)
+        return self
+
     def resize_(self, size: int) -> "UntypedStorage":
         """Grows or shrinks the storage. A tensor that no longer fits raises when it is used."""
         _C._resize_storage(self._anchor, size)

@@ -35,7 +35,7 @@ LATER = {
     "compile": r"torch\.compile",
     "profiler": r"torch\.(autograd\.)?profiler\..*",
     "saving and loading": r"torch\.(save|load|(serialization|hub|utils\.model_zoo)\..*)",
-    "multiprocessing and TensorBoard": r"torch\.(multiprocessing|utils\.tensorboard)\..*",
+    "TensorBoard": r"torch\.utils\.tensorboard\..*",
 }
 COUNTED = [n for n in NAMES if not re.fullmatch("|".join(LATER.values()), n, re.VERBOSE)]
 

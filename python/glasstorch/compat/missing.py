@@ -137,11 +137,6 @@ MISSING: dict[str, dict[str, str]] = {
         "profiler": """ProfilerAction ProfilerActivity(CPU CUDA XPU) profile schedule
             tensorboard_trace_handler""",
     },
-    "shared memory between processes": {
-        "multiprocessing": """Event Lock Manager Pipe Pool Process Queue SimpleQueue Value
-            get_context get_start_method set_sharing_strategy set_start_method spawn
-            start_processes""",
-    },
     "quasi-random sequences": {
         "quasirandom": "SobolEngine",
     },

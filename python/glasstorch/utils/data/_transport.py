@@ -9,6 +9,7 @@ segment's descriptor, so a program may hold any number of batches.
 from __future__ import annotations
 
 import copyreg
+import functools
 import io
 import os
 import pickle
@@ -166,7 +167,7 @@ class Parcel:
     """What a worker is given at its start. Without fork, it is pickled into a segment.
 
     multiprocessing's own pipe would hold up each worker's start until the one before has read its
-    dataset, and for ever if that one dies first.
+    dataset, and for ever if that one dies first. Large tensors are shared, and not copied.
     """
 
     def __init__(self, *contents: Any) -> None:
@@ -175,6 +176,8 @@ class Parcel:
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
         pickler: Any = reduction.ForkingPickler(file)
+        share_large = functools.partial(_shared_memory.reduce_storage, smallest=LARGE)
+        pickler.dispatch_table[UntypedStorage] = share_large
         pickler.dump(self.contents)
         segment = Segment.create(file.tell())
         segment.view(segment.size)[:] = file.getbuffer()
