@@ -20,6 +20,7 @@ seeded alike before the call. These keywords belong to the case, and all others 
 
 import functools
 import math
+import re
 import zlib
 from dataclasses import dataclass
 
@@ -222,7 +223,8 @@ class Case:
         self.values, self.strides, self.node, self.meta = values, strides, node, meta
         words = [*map(repr, args), *(f"{key}={value!r}" for key, value in kwargs.items())]
         label = name or getattr(target, "__name__", target)
-        self.name = f"{label}({','.join(words)})".replace(" ", "")[:120]
+        # An address would differ from process to process.
+        self.name = re.sub(r" at 0x\w+| ", "", f"{label}({','.join(words)})")[:120]
 
     def check(self):
         for index, dtype in enumerate(self.dtypes):
