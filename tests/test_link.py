@@ -1,5 +1,6 @@
 """`glasstorch link` and `unlink`, in a clean environment that sees only the built package."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -7,7 +8,6 @@ import venv
 import zipfile
 from pathlib import Path
 
-import pip
 import pytest
 
 import glasstorch
@@ -36,7 +36,9 @@ class Environment:
 
     def pip(self, *arguments):
         # Run from its folder, pip sees this environment and not the one that it came from.
-        return self.python(Path(pip.__file__).with_name("__pip-runner__.py"), *arguments)
+        # Importing pip here would stop setuptools from loading later in this process.
+        runner = importlib.metadata.distribution("pip").locate_file("pip/__pip-runner__.py")
+        return self.python(runner, *arguments)
 
     def install(self, name, version, *requirements):
         wheel = self.folder / f"{name}-{version}-py3-none-any.whl"

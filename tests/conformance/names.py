@@ -34,8 +34,6 @@ LATER = {
     "distributed": r"torch\.distributed\..*|.*\.DistributedDataParallel",
     "compile": r"torch\.compile",
     "profiler": r"torch\.(autograd\.)?profiler\..*",
-    "saving and loading": r"torch\.(save|load|(serialization|hub|utils\.model_zoo)\..*)",
-    "TensorBoard": r"torch\.utils\.tensorboard\..*",
 }
 COUNTED = [n for n in NAMES if not re.fullmatch("|".join(LATER.values()), n, re.VERBOSE)]
 

@@ -3,6 +3,7 @@
 import functools
 import importlib
 from collections import OrderedDict
+from pathlib import Path
 
 # Each is made afresh for an expression that names it. Those of `uniform` have gradients compared.
 INPUTS = {
@@ -97,6 +98,23 @@ def density(distribution, value):
     return distribution.log_prob(value), moments, distribution.sample((2,)).shape
 
 
+def with_hubconf(scratch, source, action):
+    folder = Path(f"{scratch}.repository")
+    folder.mkdir(exist_ok=True)
+    (folder / "hubconf.py").write_text(source)
+    return action(str(folder))
+
+
+def logged_scalars(writer_class, folder, value):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    with writer_class(folder) as writer:
+        writer.add_scalar("loss", value, 5)
+    return [
+        (event.step, event.value) for event in EventAccumulator(folder).Reload().Scalars("loss")
+    ]
+
+
 def make_scope(torch, words, leaves, scratch):
     """What an expression with these words sees. Tensors to differentiate by join `leaves`."""
 
@@ -110,7 +128,7 @@ def make_scope(torch, words, leaves, scratch):
 
     importlib.import_module(f"{torch.__name__}.utils.data")
     helpers = (inside, raises, derive, each, at_top_level, swish, scripted, spread, descend)
-    helpers += (rates, density, uniform, layer, OrderedDict)
+    helpers += (rates, density, uniform, layer, with_hubconf, logged_scalars, OrderedDict)
     scope = {helper.__name__: helper for helper in helpers}
     scope |= {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "scratch": scratch}
     scope |= {name: eval(_compiled(code), scope) for name, code in INPUTS.items() if name in words}
