@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence
 
 import glasstorch
+import glasstorch.ops as ops
 from glasstorch._atomic import replacing
 from glasstorch._tensor import Tensor
 
@@ -23,7 +24,7 @@ def _bytes_of(data: Tensor) -> bytes:
         raise RuntimeError(
             f"expected a 1-dimensional uint8 tensor, but it is {data.dtype} of {list(data.shape)}"
         )
-    return data.numpy().tobytes()
+    return bytes(data.numpy().tobytes())
 
 
 def _tensor_of(data: bytes) -> Tensor:
@@ -110,7 +111,7 @@ def encode_png(image: Tensor, compression_level: int) -> Tensor:
 
 
 _FORMATS = ["JPEG", "PNG", "GIF", "WEBP"]
-vars(glasstorch.ops.image).update(
+vars(ops.image).update(
     {f"decode_{format.lower()}": functools.partial(_decode, [format]) for format in _FORMATS},
     decode_image=functools.partial(_decode, _FORMATS),
     encode_jpeg=encode_jpeg,
