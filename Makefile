@@ -8,7 +8,7 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 CPP_SOURCES = $(shell find src bindings benchmarks tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: build debug demo test conformance test-architectures test-images test-long test-threads test-install test-wide bench bench-ops lint format clean
+.PHONY: build debug demo test conformance test-architectures test-images test-models test-long test-threads test-install test-wide bench bench-ops lint format clean
 
 build: .venv/build.done .venv/editable.done
 	@test -f $(BUILD)/build.ninja || \
@@ -25,6 +25,10 @@ demo: build
 # PyTorch's threads are told not to spin, since the test processes share the cores.
 test: build .venv/libraries.done
 	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n $(JOBS) --dist loadfile
+
+# Downloads seven pretrained models.
+test-models: build .venv/libraries.done
+	MODELS=all OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q tests/libraries/test_pretrained.py
 
 conformance: build .venv/test.done
 	cd tests && $(BIN)/python -m conformance --write

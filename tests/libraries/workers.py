@@ -84,7 +84,7 @@ def assert_agree(ours, theirs, tolerance, where="result"):
         assert len(ours) == len(theirs), where
         for index, pair in enumerate(zip(ours, theirs, strict=True)):
             assert_agree(*pair, tolerance, f"{where}[{index}]")
-    elif isinstance(theirs, float | numpy.ndarray) and numpy.asarray(theirs).dtype.kind == "f":
+    elif numpy.asarray(theirs).dtype.kind == "f":
         numpy.testing.assert_allclose(
             ours, theirs, rtol=0, atol=tolerance, equal_nan=False, err_msg=where, strict=True
         )
