@@ -54,7 +54,7 @@ VIDEO = {
     "r2plus1d_18": (4, 32),
     "s3d": (13, 224),
     "swin3d_t": (4, 32),
-    "small_mvit": (4, 32),
+    "*small_mvit": (4, 32),
 }
 SMALL = {"min_size": 64, "max_size": 64}
 TWO_STAGES = SMALL | {
@@ -125,7 +125,7 @@ def test_torchvision(both, entry):
 
 @pytest.mark.parametrize("name", chosen(VIDEO))
 def test_video(both, name):
-    frames, side = VIDEO[name]
+    frames, side = VIDEO.get(name) or VIDEO[f"*{name}"]
     check(both, "torchvision", name, (BATCH, 3, frames, side, side), {})
 
 
