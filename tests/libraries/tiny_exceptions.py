@@ -39,7 +39,9 @@ EXCEPTIONS = {
     },
     "EfficientNet": {"width_coefficient": 0.25, "depth_coefficient": 1.0, "hidden_dim": 320},
     "Gemma4Assistant": {"text_config": _DRAFTER},
+    "Gemma4Text": {"global_head_dim": 32},
     "Gemma4UnifiedAssistant": {"text_config": _DRAFTER},
+    "Gemma4UnifiedText": {"global_head_dim": 32},
     "HGNetV2": {"stem_channels": [3, 8, 12]},
     "HrmText": {"num_layers_per_stack": None},
     "Kolibri1_1": {
