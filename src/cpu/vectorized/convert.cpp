@@ -46,6 +46,12 @@ void copy_loop(char* target, int64_t target_step, const char* source, int64_t so
     std::memmove(target, source, count * sizeof(T));
     return;
   }
+  if (target_step == sizeof(T) && -source_step == sizeof(T)) {  // a flip
+    char* __restrict adjacent = target;
+    for (int64_t i = 0; i < count; ++i)
+      std::memcpy(adjacent + i * sizeof(T), source - i * sizeof(T), sizeof(T));
+    return;
+  }
   if (target_step == sizeof(T) && source_step == 0) {
     T value;
     std::memcpy(&value, source, sizeof value);
