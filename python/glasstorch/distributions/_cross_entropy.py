@@ -77,7 +77,8 @@ def _to_gamma(p: Distribution, q: Gamma) -> Tensor:
 
 def _to_gumbel(p: Any, q: Gumbel) -> Tensor:
     decay = (_log_mean_decay(p, 1 / q.scale) + q.loc / q.scale).exp()
-    return decay + q.scale.log() + (p.mean - q.loc) / q.scale
+    offset: Tensor = (p.mean - q.loc) / q.scale
+    return offset + decay + q.scale.log()
 
 
 def _to_pareto(p: Distribution, q: Pareto) -> Tensor:
