@@ -134,7 +134,7 @@ t: x.t()
 T: x.T
 tanh: x.tanh()
 to: x.to(torch.float64); x.to(torch.bfloat16); image.to(memory_format=torch.channels_last)
-topk: x.topk(5); x.topk(200); flat.topk(100); x.topk(5, 0)
+topk: half.topk(5); index.topk(5); x.topk(5); x.topk(200); flat.topk(100); x.topk(5, 0)
 transpose: cube.transpose(0, 1)
 unbind: x.unbind(0)[1]
 uniform: target.uniform_()

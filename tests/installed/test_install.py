@@ -41,3 +41,7 @@ def test_an_example_runs_in_a_clean_environment(source, tmp_path):
     (package,) = tmp_path.glob("env/lib/*/site-packages/glasstorch")
     assert (package / "source/ops/arithmetic.yaml").exists()
     assert (package / "_C.pyi").exists()
+
+    run("env/bin/glasstorch", "link", cwd=tmp_path)
+    program = "import torch; print(torch.linalg.inv(torch.eye(20)).trace().item())"
+    assert run("env/bin/python", "-c", program, cwd=tmp_path) == "20.0\n"
