@@ -15,7 +15,7 @@ FOR_EVERY_INSTRUCTION_SET = ("Float32", "Int64")
 
 
 def loop_body(entry: Entry, domain: str, formula: Expression) -> tuple[str, ...]:
-    """The statements that compute one vector of the result."""
+    """The statements of a loop."""
     masks = [p.name for p in entry.parameters if p.type_name == "Mask" or domain == "bool"]
     printer = Printer(SIMD, masks, bitwise=domain == "integer")
     if domain == "bool":
@@ -23,13 +23,16 @@ def loop_body(entry: Entry, domain: str, formula: Expression) -> tuple[str, ...]
     else:
         result = printer.number(formula)
 
-    loads = []
+    setup, loads = ["T* const results = static_cast<T*>(operands.result);"], []
     for index, parameter in enumerate(entry.parameters):
         if parameter.name in variables_of(formula):
-            value = f"at.input({index}, i)"
+            setup.append(f"const Input<T> input_{index}(operands, {index});")
+            value = f"input_{index}.at(i)" if parameter.holds_tensors else f"input_{index}.first()"
             value = SIMD.number_to_mask.format(value) if parameter.name in masks else value
             loads.append(f"const auto {parameter.name} = {value};")
-    return (*loads, *printer.statements.values(), f"at.store(i, {result});")
+    step = (*loads, *printer.statements.values(), f"simd::store(results + i, {result});")
+    start = "for (int64_t i = 0; i < count; i += lanes<T>) {"
+    return (*setup, start, *(f"  {statement}" for statement in step), "}")
 
 
 def print_loop(out: Writer, name: str, body: tuple[str, ...]) -> None:
@@ -37,8 +40,7 @@ def print_loop(out: Writer, name: str, body: tuple[str, ...]) -> None:
     out.add(
         "", "template <class T>", f"void {name}(const LoopOperands& operands, int64_t count) {{"
     )
-    out.add("  const Cursor<T> at(operands);", "  for (int64_t i = 0; i < count; i += lanes<T>) {")
-    out.add(*(f"    {statement}" for statement in body), "  }", "}")
+    out.add(*(f"  {statement}" for statement in body), "}")
 
 
 def print_lookup(out: Writer, entry: Entry, loops: dict[str, str]) -> None:
@@ -57,7 +59,7 @@ def print_lookup(out: Writer, entry: Entry, loops: dict[str, str]) -> None:
 def print_loops(family: str, entries: list[Entry]) -> str:
     """The text of generated/<family>_loops.cpp."""
     out = Writer(f"{family}_loops.cpp", f"the inner loops for ops/{family}.yaml.")
-    out.add('#include "cpu/vectorized/pointwise_cursor.h"')
+    out.add('#include "cpu/vectorized/pointwise_input.h"')
     out.add("", "namespace glass::cpu::loops {", "namespace {")
     names: dict[tuple[str, ...], str] = {}  # formulas that come out the same share one loop
     lookups = []

@@ -47,7 +47,8 @@ class Pass {
     choose_axis(dims);
     length_ = sizes_[axis_];
     stride_ = strides_[axis_];
-    piece_ = by_rows_ ? row_piece : column_piece;
+    // Shorter columns let more of them into the buffer, which makes each conversion longer.
+    piece_ = by_rows_ ? row_piece : input.dtype() == dtype ? column_piece : column_piece / 4;
     sizes_[axis_] = divide_up(length_, piece_);
     strides_[axis_] *= std::min(length_, piece_);
   }

@@ -159,7 +159,7 @@ class PointwiseRun {
       for (int64_t input = 0; input < input_count_; ++input) {
         const int64_t k = operand_of_[input];
         const bool is_repeated = k == 0 || steps[k] == 0;
-        loop.index_masks[input] = is_repeated ? 0 : -1;
+        loop.is_repeated[input] = is_repeated;
         loop.inputs[input] = k == 0 ? constants_[input] : buffers[k];
         if (is_repeated) continue;
         const char* source = data[k] + start * steps[k];
@@ -188,7 +188,7 @@ class PointwiseRun {
       for (int64_t input = 0; input < input_count_; ++input) {
         const int64_t k = operand_of_[input];
         const bool is_repeated = k == 0 || steps[k] == 0;
-        loop.index_masks[input] = is_repeated ? 0 : -1;
+        loop.is_repeated[input] = is_repeated;
         loop.inputs[input] = k == 0        ? constants_[input]
                              : is_repeated ? buffers[k]
                                            : data[k] + start * width_;
@@ -233,7 +233,7 @@ bool run_small(const Pointwise& op, Arguments inputs, const Tensor& result) {
     if (is_tensor && !is_flat(inputs[k].tensor())) return false;
     if (!is_tensor) std::fill_n(vectors[k], lanes, inputs[k].scalar().to<float>());
     operands.inputs[k] = is_tensor ? inputs[k].tensor().data<float>() : vectors[k];
-    operands.index_masks[k] = is_tensor ? -1 : 0;
+    operands.is_repeated[k] = !is_tensor;
   }
   const InnerLoop loop = op.find_loop(DType::Float32);
   const int64_t whole = count & -lanes;

@@ -19,7 +19,7 @@ struct Choice {
   Kind kind;
   int64_t n = 0;
   bool descending = false;
-  // For `First`. If not, equal elements fare as they do in `select_by_keys_alone`.
+  // For `First`. If not, equal elements fare as they do in PyTorch's topk.
   bool is_stable = true;
   bool is_sorted = true;
 };
@@ -156,22 +156,44 @@ const E* choose(E* entries, int64_t count, Choice choice, bool is_shuffled = fal
   return entries + n;
 }
 
-// Which of several equal elements topk returns is left open, yet models depend on it: sparse
-// attention picks among scores that a ReLU made zero. The standard library's selections, blind to
-// positions, are found to pick as PyTorch does. They are slower, so only lines with ties come here.
-template <class E>
-void select_by_keys_alone(E* entries, int64_t count, Choice choice) {
-  const auto before = [](E a, E b) { return a >> (4 * sizeof(E)) < b >> (4 * sizeof(E)); };
-  E* const last = entries + choice.n - 1;
-  if (choice.n <= count / 64) return std::partial_sort(entries, last + 1, entries + count, before);
-  std::nth_element(entries, last, entries + count, before);
-  if (choice.is_sorted) std::sort(entries, last, before);
-}
-
 template <class T>
 Entry<T> entry_of(T value, int64_t position, bool descending) {
   const Key<T> key = descending ? ~key_of(value) : key_of(value);
   return Entry<T>{key} << (8 * sizeof(T)) | position;
+}
+
+// Which of several equal elements topk returns is left open, yet models depend on it: sparse
+// attention picks among scores that a ReLU made zero. Selections that are blind to positions pick
+// as PyTorch does: a heap for a few elements of many, and otherwise a partition.
+template <class E>
+bool has_lower_key(E a, E b) {
+  return a >> (4 * sizeof(E)) < b >> (4 * sizeof(E));
+}
+
+template <bool Descending, class T>
+void select_by_heap(Entry<T>* entries, const T* element, int64_t step, int64_t length, int64_t n) {
+  const auto before = [](Entry<T> a, Entry<T> b) { return has_lower_key(a, b); };
+  for (int64_t i = 0; i < n; ++i) entries[i] = entry_of(element[i * step], i, Descending);
+  std::make_heap(entries, entries + n, before);
+  T bar = element[static_cast<Key<T>>(entries[0]) * step];
+  for (int64_t i = n; i < length; ++i) {
+    const T value = element[i * step];
+    if (Descending ? value <= bar : value >= bar) [[likely]]
+      continue;
+    entries[n] = entry_of(value, i, Descending);
+    if (before(entries[n], entries[0])) std::pop_heap(entries, entries + n + 1, before);
+    bar = element[static_cast<Key<T>>(entries[0]) * step];
+  }
+  std::sort_heap(entries, entries + n, before);
+}
+
+// It is slower than `choose`, so only lines with ties come here.
+template <class E>
+void select_by_partition(E* entries, int64_t count, Choice choice) {
+  const auto before = [](E a, E b) { return has_lower_key(a, b); };
+  E* const last = entries + choice.n - 1;
+  std::nth_element(entries, last, entries + count, before);
+  if (choice.is_sorted) std::sort(entries, last, before);
 }
 
 // Makes entries of only those elements that may be among the first `n`, and returns their count.
@@ -233,19 +255,28 @@ void choose_in_lines(const Tensor& values, const Tensor& indices, const Tensor& 
           entries[i] = entry_of(element[i * step], i, descending);
         }
       };
-      int64_t made = length;
-      if (wants_few) {
-        made = (descending ? shortlist<true, T> : shortlist<false, T>)(entries, element, keys.step,
-                                                                       length, sought.n);
-      } else {
+      const auto choose_in_line = [&]() -> const Entry<T>* {
+        if (!choice.is_stable && choice.n <= length / 64) {
+          (descending ? select_by_heap<true, T>
+                      : select_by_heap<false, T>)(entries, element, keys.step, length, choice.n);
+          return entries;
+        }
+        int64_t made = length;
+        if (wants_few) {
+          made = (descending ? shortlist<true, T>
+                             : shortlist<false, T>)(entries, element, keys.step, length, sought.n);
+        } else {
+          enter_all();
+        }
+        const Entry<T>* found = choose(entries, made, sought, wants_few);
+        if (choice.is_stable) return found;
+        const Entry<T>* end = found + sought.n;
+        if (std::adjacent_find(found, end, have_one_key<Entry<T>>) == end) return found;
         enter_all();
-      }
-      const Entry<T>* chosen = choose(entries, made, sought, wants_few);
-      if (!choice.is_stable && std::adjacent_find(chosen, chosen + sought.n,
-                                                  have_one_key<Entry<T>>) != chosen + sought.n) {
-        enter_all();
-        select_by_keys_alone(entries, length, choice);
-      }
+        select_by_partition(entries, length, choice);
+        return entries;
+      };
+      const Entry<T>* chosen = choose_in_line();
       visit_width(input.dtype(), [&]<class Bits>() {
         const auto* source = reinterpret_cast<const Bits*>(data[1] + line * steps[1]);
         auto* value = reinterpret_cast<Bits*>(data[2] + line * steps[2]);

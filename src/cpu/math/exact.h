@@ -20,15 +20,24 @@ inline V copysign(V magnitude, V sign) {
   return bit_cast<V>(bits_of(abs(magnitude)) | (bits_of(sign) & bits_of(-V{})));
 }
 
+// A lane of all ones is a NaN, and setting bits is cheaper than choosing between two vectors.
+template <Vector V>
+inline V with_nans_of(V source, V x) {
+  return bit_cast<V>(bit_cast<Mask<V>>(x) | (source != source));
+}
+
 // Unlike `max` and `min`, these give NaN if either argument is NaN.
 template <Vector V>
 inline V maximum(V a, V b) {
-  return a != a ? a : max(a, b);
+  return with_nans_of(a, max(a, b));
 }
 template <Vector V>
 inline V minimum(V a, V b) {
-  return a != a ? a : min(a, b);
+  return with_nans_of(a, min(a, b));
 }
+
+// The two came together, in every instruction set that is built.
+inline constexpr bool has_rounding_instructions = has_fused_multiply_add;
 
 // Ties go to the even neighbour.
 template <FloatVector V>
@@ -39,6 +48,9 @@ inline V round(V x) {
 
 template <FloatVector V>
 inline V floor(V x) {
+  if constexpr (has_rounding_instructions && sizeof(Element<V>) == 4) {
+    return each_lane(x, [](float lane) { return __builtin_floorf(lane); });
+  }
   const V nearest = round(x);
   return nearest > x ? nearest - 1 : nearest;
 }
@@ -50,6 +62,9 @@ inline V ceil(V x) {
 
 template <FloatVector V>
 inline V trunc(V x) {
+  if constexpr (has_rounding_instructions && sizeof(Element<V>) == 4) {
+    return each_lane(x, [](float lane) { return __builtin_truncf(lane); });
+  }
   return copysign(floor(abs(x)), x);
 }
 

@@ -203,11 +203,15 @@ template <FloatVector V>
 // A power whose exponent is the same in every lane. The common ones need no logarithm.
 template <FloatVector V>
 inline V uniform_pow(V x, V exponent) {
-  if (exponent[0] == 2) return x * x;
-  if (exponent[0] == 3) return x * x * x;
-  if (exponent[0] == 0.5) return sqrt(x);
-  if (exponent[0] == -1) return 1 / x;
-  return exponent[0] == 1 ? x : pow_of_number(x, exponent[0]);
+  // The compiler moves a comparison of integers out of a loop, but not one of floats.
+  const auto is = [&](double value) {
+    return bits_of(exponent)[0] == bits_of(constant<V>(value))[0];
+  };
+  if (is(2)) return x * x;
+  if (is(-1)) return 1 / x;
+  if (is(3)) return x * x * x;
+  if (is(0.5)) return sqrt(x);
+  return is(1) ? x : pow_of_number(x, exponent[0]);
 }
 
 inline Doubles exp2(Doubles x) {

@@ -13,7 +13,9 @@ void convert_loop(char* target, int64_t target_step, const char* source, int64_t
                   int64_t count) {
   // Memory from outside can hold any byte where a bool should be.
   const auto read = [](const char* element) {
-    if constexpr (std::is_same_v<From, bool>) {  // GCC does not vectorise a cast from bool
+    if constexpr (std::is_same_v<From, bool> && sizeof(To) == 1) {
+      return static_cast<To>(*element != 0 ? 1 : 0);
+    } else if constexpr (std::is_same_v<From, bool>) {  // GCC does not vectorise a cast from bool
       const int byte = static_cast<uint8_t>(*element);
       return convert<To>((byte + 255) >> 8);
     } else if constexpr (std::is_same_v<From, float> && sizeof(To) == 1 &&

@@ -29,6 +29,7 @@ struct Larger {
   static constexpr T identity = std::is_floating_point_v<T> ? -std::numeric_limits<T>::infinity()
                                                             : std::numeric_limits<T>::min();
   auto operator()(auto a, auto b) const { return a != a ? a : (a > b ? a : b); }
+  simd::Floats operator()(simd::Floats a, simd::Floats b) const { return simd::maximum(a, b); }
 };
 
 struct Smaller {
@@ -36,6 +37,7 @@ struct Smaller {
   static constexpr T identity = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity()
                                                             : std::numeric_limits<T>::max();
   auto operator()(auto a, auto b) const { return a != a ? a : (a < b ? a : b); }
+  simd::Floats operator()(simd::Floats a, simd::Floats b) const { return simd::minimum(a, b); }
 };
 
 struct Itself {
