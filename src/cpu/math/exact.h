@@ -42,6 +42,9 @@ inline constexpr bool has_rounding_instructions = has_fused_multiply_add;
 // Ties go to the even neighbour.
 template <FloatVector V>
 inline V round(V x) {
+  if constexpr (has_rounding_instructions && sizeof(Element<V>) == 4) {
+    return each_lane(x, [](float lane) { return __builtin_rintf(lane); });
+  }
   const V size = abs(x);
   return size < first_coarse<V> ? copysign(size + first_coarse<V> - first_coarse<V>, x) : x;
 }

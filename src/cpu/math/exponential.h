@@ -207,11 +207,11 @@ inline V uniform_pow(V x, V exponent) {
   const auto is = [&](double value) {
     return bits_of(exponent)[0] == bits_of(constant<V>(value))[0];
   };
-  if (is(2)) return x * x;
+  const V one = constant<V>(1);
+  if (int{is(1)} + int{is(2)} + int{is(3)} != 0)
+    return x * (exponent > 1 ? x : one) * (exponent > 2 ? x : one);
   if (is(-1)) return 1 / x;
-  if (is(3)) return x * x * x;
-  if (is(0.5)) return sqrt(x);
-  return is(1) ? x : pow_of_number(x, exponent[0]);
+  return is(0.5) ? sqrt(x) : pow_of_number(x, exponent[0]);
 }
 
 inline Doubles exp2(Doubles x) {
