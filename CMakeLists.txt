@@ -93,8 +93,8 @@ set_source_files_properties(src/cpu/vectorized/convert.cpp src/cpu/embedding.cpp
   src/cpu/selection.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 
-# At -O3, a loop is built again for each choice of repeated operands, and of `pow`'s exponent.
-set_source_files_properties(${generated}/arithmetic_loops.cpp ${generated}/elementary_loops.cpp
+# At -O3, a loop is built again for each choice of repeated operands.
+set_source_files_properties(${generated}/arithmetic_loops.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 
 add_library(glasstorch SHARED $<TARGET_OBJECTS:glass_common>)

@@ -13,7 +13,7 @@ from codegen.signature import Parameter, Signature, parse_signature
 
 # The key that makes each kind of entry, and the keys that only that kind takes.
 KINDS = {
-    "pointwise": {"dtypes", "integer", "bool", "result", "let", "check"},
+    "pointwise": {"dtypes", "integer", "bool", "result", "let", "check", "common"},
     "shape": {"kernel", "widen_half", "reference"},
     "update": {"check", "shape", "widen_half", "reference"},
     "view": {"consumes_input"},
@@ -45,6 +45,7 @@ class Pointwise:
     dtypes: str
     gives_bool: bool = False
     lets: dict[str, Text] = field(default_factory=dict)
+    common: dict[str, list[str]] = field(default_factory=dict)  # values that get loops of their own
 
 
 @dataclass(frozen=True)
@@ -206,7 +207,10 @@ def read_pointwise(fields: Fields, signature: Signature) -> Pointwise:
         if key in fields:
             require(key in formulas, fields.places[key], f"'dtypes: {dtypes}' never uses this")
     gives_bool = "result" in fields and fields.text("result", ("bool",)).text == "bool"
-    return Pointwise(formulas, dtypes, gives_bool, lets)
+    common = {name: values.text.split() for name, values in fields.mapping("common").items()}
+    numbers = {parameter.name for parameter in signature.parameters if not parameter.holds_tensors}
+    require(common.keys() <= numbers, place, "`common` lists values of parameters that are numbers")
+    return Pointwise(formulas, dtypes, gives_bool, lets, common)
 
 
 def read_gradients(fields: Fields, entry: Entry) -> None:

@@ -11,7 +11,7 @@ from codegen.place import Text, require
 from codegen.signature import Parameter, Signature
 
 
-def fuse(entry: Entry, name: str, source: Text, lets: dict[str, Text]) -> Entry:
+def fuse(entry: Entry, name: str, source: Text, forward: Pointwise) -> Entry:
     """The op that computes the gradient of `entry` for its parameter `name`."""
     available = [
         Parameter("grad", "Tensor"),
@@ -21,7 +21,7 @@ def fuse(entry: Entry, name: str, source: Text, lets: dict[str, Text]) -> Entry:
         ),
         Parameter("result", "Tensor"),
     ]
-    formula = parse_formula(source, [parameter.name for parameter in available], lets)
+    formula = parse_formula(source, [parameter.name for parameter in available], forward.lets)
     used = variables_of(formula) | {"grad"}
     parameters = tuple(parameter for parameter in available if parameter.name in used)
     require(len(parameters) <= MAX_POINTWISE_INPUTS, source.place, "the gradient reads too much")
@@ -30,7 +30,7 @@ def fuse(entry: Entry, name: str, source: Text, lets: dict[str, Text]) -> Entry:
         source.place,
         kind="Pointwise",
         doc=f"The gradient of {entry.signature.name} with respect to `{name}`.",
-        pointwise=Pointwise({"floating": formula}, "floats"),
+        pointwise=Pointwise({"floating": formula}, "floats", common=forward.common),
         is_fused_gradient=True,
     )
 
@@ -45,7 +45,7 @@ def with_fused_gradients(entries: list[Entry]) -> list[Entry]:
             if entry.pointwise is None or is_cpp:
                 continue
             require(len(names) == 1, source.place, "a pointwise gradient serves one parameter")
-            fused = fuse(entry, names[0], source, entry.pointwise.lets)
+            fused = fuse(entry, names[0], source, entry.pointwise)
             arguments = ", ".join(parameter.name for parameter in fused.parameters)
             entry.gradients[names] = Text(f"{fused.signature.name}({arguments})", source.place)
             result.append(fused)

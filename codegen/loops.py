@@ -1,5 +1,7 @@
 """Prints the SIMD inner loops of a family's pointwise ops. They are built per instruction set."""
 
+from collections.abc import Iterable
+
 from codegen.entry import Entry
 from codegen.formula import SIMD, Expression, Printer, variables_of
 from codegen.writer import Writer
@@ -23,16 +25,35 @@ def loop_body(entry: Entry, domain: str, formula: Expression) -> tuple[str, ...]
     else:
         result = printer.number(formula)
 
-    setup, loads = ["T* const results = static_cast<T*>(operands.result);"], []
-    for index, parameter in enumerate(entry.parameters):
-        if parameter.name in variables_of(formula):
-            setup.append(f"const Input<T> input_{index}(operands, {index});")
-            value = f"input_{index}.at(i)" if parameter.holds_tensors else f"input_{index}.first()"
-            value = SIMD.number_to_mask.format(value) if parameter.name in masks else value
-            loads.append(f"const auto {parameter.name} = {value};")
-    step = (*loads, *printer.statements.values(), f"simd::store(results + i, {result});")
-    start = "for (int64_t i = 0; i < count; i += lanes<T>) {"
-    return (*setup, start, *(f"  {statement}" for statement in step), "}")
+    used = {
+        p.name: (i, p) for i, p in enumerate(entry.parameters) if p.name in variables_of(formula)
+    }
+    values = {
+        name: f"input_{index}.at(i)" if parameter.holds_tensors else f"input_{index}.first()"
+        for name, (index, parameter) in used.items()
+    }
+
+    def loop(values: dict[str, str]) -> list[str]:
+        step = [
+            f"const auto {name} = {SIMD.number_to_mask.format(value) if name in masks else value};"
+            for name, value in values.items()
+        ]
+        step += [*printer.statements.values(), f"simd::store(results + i, {result});"]
+        return ["for (int64_t i = 0; i < count; i += lanes<T>) {", *indented(step), "}"]
+
+    body = ["T* const results = static_cast<T*>(operands.result);"]
+    body += [f"const Input<T> input_{index}(operands, {index});" for index, _ in used.values()]
+    common = entry.pointwise.common if entry.pointwise and domain == "floating" else {}
+    for name in [name for name in common if name in used]:
+        for number in common[name]:
+            own_loop = [*loop(values | {name: f"splat<T>({number})"}), "return;"]
+            body += [f"if ({values[name]}[0] == T({number})) {{", *indented(own_loop), "}"]
+    return (*body, *loop(values))
+
+
+def indented(statements: Iterable[str]) -> list[str]:
+    """The statements, one level further in."""
+    return [f"  {statement}" for statement in statements]
 
 
 def print_loop(out: Writer, name: str, body: tuple[str, ...]) -> None:
@@ -40,7 +61,7 @@ def print_loop(out: Writer, name: str, body: tuple[str, ...]) -> None:
     out.add(
         "", "template <class T>", f"void {name}(const LoopOperands& operands, int64_t count) {{"
     )
-    out.add(*(f"  {statement}" for statement in body), "}")
+    out.add(*indented(body), "}")
 
 
 def print_lookup(out: Writer, entry: Entry, loops: dict[str, str]) -> None:

@@ -32,6 +32,7 @@
   doc: Raises each element to one power.
   check: pow
   pointwise: uniform_pow(input, exponent)
+  common: {exponent: 2 3 0.5 -1}
   integer: pow(input, exponent)
   dtypes: numbers
   complex: pow

@@ -203,15 +203,11 @@ template <FloatVector V>
 // A power whose exponent is the same in every lane. The common ones need no logarithm.
 template <FloatVector V>
 inline V uniform_pow(V x, V exponent) {
-  // The compiler moves a comparison of integers out of a loop, but not one of floats.
-  const auto is = [&](double value) {
-    return bits_of(exponent)[0] == bits_of(constant<V>(value))[0];
-  };
-  const V one = constant<V>(1);
-  if (int{is(1)} + int{is(2)} + int{is(3)} != 0)
-    return x * (exponent > 1 ? x : one) * (exponent > 2 ? x : one);
-  if (is(-1)) return 1 / x;
-  return is(0.5) ? sqrt(x) : pow_of_number(x, exponent[0]);
+  if (exponent[0] == 2) return x * x;
+  if (exponent[0] == 3) return x * x * x;
+  if (exponent[0] == 0.5) return sqrt(x);
+  if (exponent[0] == -1) return 1 / x;
+  return exponent[0] == 1 ? x : pow_of_number(x, exponent[0]);
 }
 
 inline Doubles exp2(Doubles x) {
