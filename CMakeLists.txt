@@ -89,10 +89,13 @@ add_library(glass_common OBJECT ${framework} ${op_sources} ${tables})
 target_link_libraries(glass_common PRIVATE glass_options)
 target_precompile_headers(glass_common PRIVATE <algorithm> <cmath> <cstring> src/dispatch/op.h)
 add_dependencies(glass_common generate)
-set_source_files_properties(src/cpu/vectorized/convert.cpp src/cpu/embedding.cpp src/cpu/masking.cpp
+set_source_files_properties(src/cpu/embedding.cpp src/cpu/masking.cpp
   src/cpu/selection.cpp PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3> SKIP_PRECOMPILE_HEADERS ON)
 
+# Its loops have so few instructions that counting would take as long as their work.
+set_source_files_properties(src/cpu/vectorized/convert.cpp
+  PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O3;-funroll-loops>")
 # At -O3, a loop is built again for each choice of repeated operands.
 set_source_files_properties(${generated}/arithmetic_loops.cpp
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

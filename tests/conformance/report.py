@@ -85,6 +85,6 @@ def write_page(outcomes, known):
     parts = {"scores": scores(outcomes), "failures": failures(known), "missing": missing()}
     for name, part in parts.items():
         between_marks = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-        text, count = re.subn(between_marks, lambda _, part=part: f"{part}\n", text)
+        text, count = re.subn(between_marks, lambda _, part=part: f"{part}\n", text, count=1)
         assert count == 1, f"{PAGE} has no place for the {name}"
     PAGE.write_text(text)
