@@ -48,16 +48,21 @@ void radix_sort(E* entries, int64_t count, int64_t first_byte) {
     static_assert(std::endian::native == std::endian::little);
     return reinterpret_cast<const uint8_t*>(&entry)[first_byte + byte];
   };
+  // A byte that all entries share, as the high ones of small integers do, is passed over.
+  E varying = 0;
+  for (int64_t i = 0; i < count; ++i) varying |= entries[i] ^ entries[0];
   int64_t places[key_bytes][256] = {};
   for (int64_t i = 0; i < count; ++i) {
 #pragma GCC unroll 8
-    for (int64_t byte = 0; byte < key_bytes; ++byte) ++places[byte][digit(entries[i], byte)];
+    for (int64_t byte = 0; byte < key_bytes; ++byte) {
+      if (digit(varying, byte) != 0) ++places[byte][digit(entries[i], byte)];
+    }
   }
   const Scratch<E> spare(count);
   E* from = entries;
   E* to = spare.data();
   for (int64_t byte = 0; byte < key_bytes; ++byte) {
-    if (places[byte][digit(from[0], byte)] == count) continue;  // all have the same digit
+    if (digit(varying, byte) == 0) continue;
     int64_t next = 0;
     for (int64_t& place : places[byte]) next += std::exchange(place, next);
     for (int64_t i = 0; i < count; ++i) to[places[byte][digit(from[i], byte)]++] = from[i];
