@@ -17,6 +17,7 @@ from typing import Any
 __all__ = ["install"]
 
 # Holds a module `torch` that calls `take_over`, and the metadata of a distribution of that name.
+# That is an .egg-info folder, since the build leaves any .dist-info folder out of the wheel.
 STAND_IN = os.path.join(os.path.dirname(os.path.abspath(__file__)), "stand_in")
 
 
@@ -62,7 +63,7 @@ class _DescribingFinder(_AliasFinder):
         from importlib.metadata import Distribution
 
         if (getattr(context, "name", None) or "torch").lower() == "torch":
-            yield Distribution.at(os.path.join(STAND_IN, "torch.dist-info"))
+            yield Distribution.at(os.path.join(STAND_IN, "torch.egg-info"))
 
 
 class _InstallWhenUnpickled:

@@ -103,8 +103,9 @@ def _find_other_torch(module: Path) -> str | None:
 
 def _contents(folder: str) -> dict[str, str]:
     """The folder's files. RECORD lets pip remove the link, as when it installs another torch."""
-    sources = [Path(STAND_IN, "torch.py"), *Path(STAND_IN, "torch.dist-info").iterdir()]
+    sources = [Path(STAND_IN, "torch.py"), *Path(STAND_IN, "torch.egg-info").iterdir()]
     files = {source.name: source.read_text() for source in sorted(sources)}
+    files["METADATA"] = files.pop("PKG-INFO")
     files["INSTALLER"] = "glasstorch\n"
     paths = ["torch.py", *(f"{folder}/{name}" for name in [*files, "RECORD"])]
     return files | {"RECORD": "".join(f"{path},,\n" for path in paths)}
