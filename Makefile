@@ -67,7 +67,8 @@ bench: build .venv/test.done
 bench-ops: build .venv/test.done
 	$(BIN)/python benchmarks/op_sweep.py $(ARGS)
 
-lint: build .venv/lint.done
+# mypy reads the types of the optional libraries that the package imports.
+lint: build .venv/lint.done .venv/libraries.done
 	$(BIN)/ruff format --check .
 	$(BIN)/ruff check .
 	$(BIN)/mypy
