@@ -17,12 +17,44 @@
 #include "generated/scan.h"
 #include "generated/scatter.h"
 #include "generated/statistics.h"
+#include "generated/view_copies.h"
 #include "generated/views.h"
 #include "ops/indexing.h"
 #include "ops/operators.h"
 #include "ops/reduction.h"
 
 namespace glass::complex_form {
+namespace {
+
+// The running totals of an associative `combine(earlier, later)`. Neighbours are combined, and the
+// line of half the length is scanned, which gives every second total. One more step gives the rest.
+Tensor scan(const Tensor& input, int64_t dim, Tensor (*combine)(const Tensor&, const Tensor&)) {
+  const int64_t length = line_length(input.sizes(), dim);
+  if (length <= 1) return ops::clone(input);
+  const auto every_second = [&](int64_t start, int64_t end) {
+    return ops::slice(input, dim, start, end, 2);
+  };
+  const Tensor odd =
+      scan(combine(every_second(0, length - 1), every_second(1, length)), dim, combine);
+  const Tensor even = combine(ops::narrow(odd, dim, 0, (length - 1) / 2), every_second(2, length));
+  return ops::slice_scatter(ops::slice_scatter(input, odd, dim, 1, length, 2), even, dim, 2, length,
+                            2);
+}
+
+Tensor rises(const Tensor& earlier, const Tensor& later) {
+  return ops::gt(ops::real(later), ops::real(earlier));
+}
+
+Tensor log_add_exp(const Tensor& earlier, const Tensor& later) {
+  const Tensor is_rising = rises(earlier, later);
+  const Tensor larger = ops::where(is_rising, later, earlier);
+  const Tensor smaller = ops::where(is_rising, earlier, later);
+  const Tensor vanishes = ops::isneginf(ops::real(smaller));
+  const Tensor gap = ops::where(vanishes, 0, smaller - larger);
+  return larger + ops::where(vanishes, 0, ops::log(ops::exp(gap) + 1));
+}
+
+}  // namespace
 
 // The halves are multiplied until one element is left.
 Tensor product(const Tensor& input, int64_t dim, bool keepdim, std::optional<DType> dtype) {
@@ -42,16 +74,10 @@ Tensor product(const Tensor& input, std::optional<DType> dtype) {
   return product(ops::flatten(input), 0, false, dtype);
 }
 
-// Each round doubles the number of factors that an element has taken in.
 Tensor cumprod(const Tensor& input, int64_t dim, std::optional<DType> dtype) {
-  Tensor products = ops::to(input, dtype.value_or(input.dtype()), false, /*copy=*/true);
-  if (!is_complex(products.dtype())) return ops::cumprod(products, dim);
-  const int64_t length = line_length(input.sizes(), dim);
-  for (int64_t reach = 1; reach < length; reach *= 2) {
-    const Tensor longer = ops::slice(products, dim, reach) * ops::slice(products, dim, 0, -reach);
-    products = ops::cat({ops::slice(products, dim, 0, reach), longer}, dim);
-  }
-  return products;
+  const Tensor factors = ops::to(input, dtype.value_or(input.dtype()));
+  if (!is_complex(factors.dtype())) return ops::cumprod(factors, dim);
+  return scan(ops::contiguous(factors), dim, [](const Tensor& a, const Tensor& b) { return a * b; });
 }
 
 Tensor logsumexp(const Tensor& input, IntList dim, bool keepdim) {
@@ -62,32 +88,16 @@ Tensor logsumexp(const Tensor& input, IntList dim, bool keepdim) {
   return logs + ops::reshape(peaks, logs.sizes());
 }
 
-// Each round doubles how far back the totals reach. That finds a phase only up to whole turns,
-// which are then counted as a loop would: each step stays within a quarter turn of its larger
-// operand.
+// The scan finds a phase only up to whole turns, which are then counted as a loop would: each step
+// stays within a quarter turn of its larger operand.
 Tensor logcumsumexp(const Tensor& input, int64_t dim) {
   const int64_t length = line_length(input.sizes(), dim);
-  if (length <= 1) return ops::clone(input);
-  const auto rises = [](const Tensor& earlier, const Tensor& later) {
-    return ops::gt(ops::real(later), ops::real(earlier));
-  };
-  const auto head = [&](const Tensor& line, int64_t count) {
-    return ops::narrow(line, dim, 0, count);
-  };
-  Tensor totals = input;
-  for (int64_t reach = 1; reach < length; reach *= 2) {
-    const Tensor earlier = head(totals, length - reach);
-    const Tensor later = ops::slice(totals, dim, reach);
-    const Tensor larger = ops::where(rises(earlier, later), later, earlier);
-    const Tensor smaller = ops::where(rises(earlier, later), earlier, later);
-    const Tensor vanishes = ops::isneginf(ops::real(smaller));
-    const Tensor gap = ops::where(vanishes, 0, smaller - larger);
-    const Tensor sums = larger + ops::where(vanishes, 0, ops::log(ops::exp(gap) + 1));
-    totals = ops::cat({head(totals, reach), sums}, dim);
-  }
+  Tensor totals = scan(ops::contiguous(input), dim, log_add_exp);
+  if (length <= 1) return totals;
   constexpr double turn = 2 * std::numbers::pi;
   const Tensor found = ops::detach(totals), given = ops::detach(input);
-  const Tensor before = ops::cat({head(found, 1), head(found, length - 1)}, dim);
+  const Tensor before =
+      ops::cat({ops::narrow(found, dim, 0, 1), ops::slice(found, dim, 0, -1)}, dim);
   const Tensor restarts = rises(before, given);
   const Tensor slips = ops::imag(ops::where(restarts, given, before)) - ops::imag(found);
   const Tensor turns =

@@ -33,15 +33,21 @@ CASES += [
     Case("logcumsumexp", T(9, 3, low=-500, high=500), 0, dtypes="float64"),
     Case("logcumsumexp", T(values=[[-inf, -inf, 1, inf, inf], [1, nan, 2, 3, 4]]), 1, order=0),
     Case("logcumsumexp", T(), 0),
+    Case("logcumsumexp", T(3), 0, dtypes="int64", raises=NotImplementedError),
+]
+CASES += [
     Case(
-        lambda torch, x, y: torch.view_as_real(torch.complex(x, y).logcumsumexp(1)),
-        T(3, 70),
-        T(3, 70, low=-3, high=3),
-        name="logcumsumexp of complex numbers",
+        lambda torch, x, y, name=name: torch.view_as_real(
+            getattr(torch.complex(x, y).t(), name)(0)
+        ),
+        T(3, length),
+        T(3, length, low=-3, high=3),
+        name=f"{name} of {length} complex numbers",
         dtypes="float64",
         terms=70,
         order=2,
         node=False,  # it is made of real ops
-    ),
-    Case("logcumsumexp", T(3), 0, dtypes="int64", raises=NotImplementedError),
+    )
+    for name in ("logcumsumexp", "cumprod")
+    for length in (1, 2, 3, 70)
 ]
