@@ -108,6 +108,31 @@ def test_steps(name, options, dtype):
     assert_follows(program)
 
 
+@pytest.mark.parametrize("side", [6, 700], ids=["on one thread", "shared out"])
+@pytest.mark.parametrize(
+    "views",
+    [
+        lambda x: [x, x[:4]],
+        lambda x: [x[:, ::2], x[:, ::2]],
+        lambda x: [x[:, ::2], x[:, 1::2], x.t()],
+    ],
+    ids=["dense", "with gaps", "interleaved"],
+)
+def test_parameters_that_share_memory_take_turns(views, side):
+    def program(t):
+        t.manual_seed(0)
+        whole = t.rand(side, side)
+        params = [view.requires_grad_() for view in views(whole)]
+        for parameter in params:
+            parameter.grad = t.rand(parameter.shape)
+        last = t.rand(params[0].shape[::-1]).t().requires_grad_()
+        last.grad = params[0].detach()
+        t.optim.SGD([*params, last], lr=0.5, weight_decay=0.1).step()
+        return whole, last
+
+    assert_follows(program)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 @pytest.mark.parametrize(("name", "options"), [OPTIMIZERS[2], OPTIMIZERS[7]])
 def test_a_half_step_is_a_float32_step_rounded_once(name, options, dtype):

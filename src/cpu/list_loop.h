@@ -3,18 +3,13 @@
 #pragma once
 
 #include "core/function_ref.h"
-#include "core/tensor.h"
+#include "ops/tensor_lists.h"
 
 namespace glass::cpu {
 
 class ListLoop {
  public:
   static constexpr int max_lists = 5;
-
-  struct List {
-    TensorList tensors;  // an empty list gives null pointers
-    bool written;
-  };
 
   // A run of elements from one item of each list, as arrays of float32 or of float64.
   struct Piece {
@@ -25,8 +20,9 @@ class ListLoop {
     void* arrays[max_lists];
   };
 
-  // The first list chooses the dtype and the order of the elements.
-  explicit ListLoop(Span<List> lists);
+  // The first list chooses the dtype and the order of the elements. An empty one gives null
+  // pointers.
+  ListLoop(Span<TensorList> lists, IsWritten is_written);
 
   int64_t piece_count() const { return pieces_.size(); }
   void run(FunctionRef<void(const Piece&)> body) const;
@@ -38,10 +34,12 @@ class ListLoop {
   };
 
   const Tensor& operand(int64_t list, int64_t item) const;
-  bool has_overlapping_items() const;
+  void fill_stand_ins(int64_t item) const;
+  void write_back(int64_t item) const;
   void run_piece(int64_t index, FunctionRef<void(const Piece&)> body) const;
 
-  Span<List> lists_;
+  Span<TensorList> lists_;
+  IsWritten is_written_;
   SmallVector<Start, 32> pieces_;
   int64_t element_count_ = 0;
   // Dense copies of the tensors whose elements are not in the first list's order, by item and list.

@@ -24,8 +24,8 @@ void scaled_huber(const Tensor& result, const Tensor& input, const Tensor& targe
   if (reduction == "none" || input.sizes() != target.sizes() || input.dtype() != target.dtype()) {
     return finish(result, ops::_huber(input, target, threshold, scale), {}, reduction);
   }
-  const ListLoop::List lists[] = {{TensorList(&input, 1), false}, {TensorList(&target, 1), false}};
-  const ListLoop loop(lists);
+  const TensorList lists[] = {TensorList(&input, 1), TensorList(&target, 1)};
+  const ListLoop loop(lists, none_written);
   const Scratch<double> sums(loop.piece_count());
   loop.run([&](const ListLoop::Piece& piece) {
     visit_float(piece.dtype, [&]<class T>() {

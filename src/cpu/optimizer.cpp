@@ -26,12 +26,8 @@ void for_each_piece(const ListLoop& loop, const Body& body) {
 
 // There is one rule for all the parameters, or one for each.
 template <class Rule>
-void update(Span<TensorList> tensors, Span<Rule> rules) {
-  SmallVector<ListLoop::List, ListLoop::max_lists> lists;
-  for (const TensorList list : tensors) {
-    lists.push_back({list, rules::writes<Rule>(static_cast<int>(lists.size()))});
-  }
-  ListLoop(lists).run([&](const Piece& piece) {
+void update(Span<TensorList> lists, Span<Rule> rules) {
+  ListLoop(lists, &rules::writes<Rule>).run([&](const Piece& piece) {
     visit_float(piece.dtype, [&]<class T>() {
       with_isa_for<T>([&]<Isa isa>() {
         RuleLoop<isa, T, Rule>::run(rules[rules.size() > 1 ? piece.item : 0], piece.arrays,
@@ -132,8 +128,8 @@ void update_each(TensorList tensors, TensorList firsts, TensorList seconds,
 }
 
 void total_norm(const Tensor& result, TensorList tensors) {
-  const ListLoop::List lists[] = {{tensors, false}};
-  const ListLoop loop(lists);
+  const TensorList lists[] = {tensors};
+  const ListLoop loop(lists, none_written);
   const Scratch<double> sums(loop.piece_count());
   for_each_piece(loop, [&](auto loops, const Piece& piece, auto array) {
     sums[piece.index] = loops.sum_of_squares(array(0), piece.count);
@@ -146,8 +142,7 @@ void total_norm(const Tensor& result, TensorList tensors) {
 void scale_each(TensorList tensors, const Tensor& factor) {
   const double value = factor.item().to<double>();
   if (value == 1) return;
-  const ListLoop::List lists[] = {{tensors, true}};
-  for_each_piece(ListLoop(lists), [&](auto loops, const Piece& piece, auto array) {
+  for_each_piece(ListLoop({tensors}, all_written), [&](auto loops, const Piece& piece, auto array) {
     loops.scale(array(0), value, piece.count);
   });
 }

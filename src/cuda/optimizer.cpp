@@ -122,13 +122,11 @@ void total_norm(const Tensor& result, TensorList tensors) {
   }
   const Tensor sums = scratch({blocks}, DType::Float64);
   auto* next = sums.data<double>();
-  for_each_batch(
-      {tensors}, [](int) { return false; }, any_two,
-      [&](const Batch& batch) {
-        launch(kernel("optimizer.cu", "sum_squares<{}>", batch.dtype), batch.grid(), batch.tensors,
-               next);
-        next += batch.grid().blocks.x;
-      });
+  for_each_batch({tensors}, none_written, any_two, [&](const Batch& batch) {
+    launch(kernel("optimizer.cu", "sum_squares<{}>", batch.dtype), batch.grid(), batch.tensors,
+           next);
+    next += batch.grid().blocks.x;
+  });
   launch(kernel("optimizer.cu", "root_of_sum<{}>", result.dtype()), {1, 256}, result, sums, blocks);
 }
 
@@ -136,12 +134,9 @@ void scale_each(TensorList tensors, const Tensor& factor) {
   // A copy, in case the factor is one of the tensors.
   const Tensor own = scratch(factor.sizes(), DType::Float64);
   copy_elements(own, factor);
-  for_each_batch(
-      {tensors}, [](int) { return true; }, any_two,
-      [&](const Batch& batch) {
-        launch(kernel("optimizer.cu", "scale_each<{}>", batch.dtype), batch.grid(), batch.tensors,
-               own);
-      });
+  for_each_batch({tensors}, all_written, any_two, [&](const Batch& batch) {
+    launch(kernel("optimizer.cu", "scale_each<{}>", batch.dtype), batch.grid(), batch.tensors, own);
+  });
 }
 
 }  // namespace glass::cuda

@@ -47,24 +47,6 @@ bool line_up(Item& item, DType dtype) {
   return has_copies;
 }
 
-bool overlaps(const TensorBatch& batch, int list, const Tensor& tensor) {
-  const int64_t width = tensor.element_size();
-  const char *begin = tensor.bytes(), *end = begin + tensor.numel() * width;
-  for (int i = 0; i < batch.count; ++i) {
-    const auto* other = static_cast<const char*>(batch.data[i][list]);
-    if (other < end && begin < other + batch.sizes[i] * width) return true;
-  }
-  return false;
-}
-
-// A parameter that is listed twice, or is another's gradient, must not race with that other item.
-bool must_wait(const TensorBatch& batch, Span<TensorList> lists, int64_t index) {
-  const Tensor& written = lists[0][index];
-  if (overlaps(batch, 0, written)) return true;
-  if (lists.size() < 2 || lists[1].empty()) return false;
-  return overlaps(batch, 1, written) || overlaps(batch, 0, lists[1][index]);
-}
-
 void add(TensorBatch& batch, const Item& item) {
   const int i = batch.count++;
   const int64_t blocks = blocks_for(item[0].numel(), TensorBatch::block_elements);
@@ -77,39 +59,46 @@ void add(TensorBatch& batch, const Item& item) {
 
 }  // namespace
 
-void for_each_batch(Span<TensorList> lists, bool (*is_written)(int list),
+void for_each_batch(Span<TensorList> lists, IsWritten is_written,
                     FunctionRef<bool(int64_t, int64_t)> can_share,
                     FunctionRef<void(const Batch&)> run) {
-  SmallVector<DType, 64> dtypes;
-  for (int64_t index = 0; index < lists[0].size(); ++index) {
-    dtypes.push_back(working_dtype(lists, index));
-  }
   Batch batch = {};
   const auto flush = [&] {
     if (batch.tensors.count > 0) run(batch);
     batch.tensors.count = 0;
   };
-  for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16, DType::Float64}) {
-    batch.dtype = dtype;
-    for (int64_t index = 0; index < dtypes.size(); ++index) {
-      if (dtypes[index] != dtype || lists[0][index].numel() == 0) continue;
-      if (batch.tensors.count == TensorBatch::capacity || !can_share(batch.first_item, index) ||
-          (is_written(0) && must_wait(batch.tensors, lists, index))) {
-        flush();
-      }
-      Item item = item_of(lists, index);
-      const bool has_copies = line_up(item, dtype);
-      if (batch.tensors.count == 0) batch.first_item = index;
-      add(batch.tensors, item);
-      if (!has_copies) continue;
+  const auto take = [&](int64_t index, DType dtype, bool is_alone) {
+    if (lists[0][index].numel() == 0) return;
+    if (batch.tensors.count == TensorBatch::capacity || batch.dtype != dtype ||
+        !can_share(batch.first_item, index)) {
       flush();
-      for (int list = 0; list < lists.size(); ++list) {
-        const bool is_copy = item[list].defined() && !item[list].is(lists[list][index]);
-        if (is_copy && is_written(list)) copy_elements(lists[list][index], item[list]);
-      }
     }
+    Item item = item_of(lists, index);
+    const bool has_copies = line_up(item, dtype);
+    if (batch.tensors.count == 0) batch.first_item = index;
+    batch.dtype = dtype;
+    add(batch.tensors, item);
+    if (!has_copies && !is_alone) return;
     flush();
+    for (int list = 0; list < lists.size(); ++list) {
+      const bool is_copy = item[list].defined() && !item[list].is(lists[list][index]);
+      if (is_copy && is_written(list)) copy_elements(lists[list][index], item[list]);
+    }
+  };
+  SmallVector<DType, 64> dtypes;
+  for (int64_t index = 0; index < lists[0].size(); ++index) {
+    dtypes.push_back(working_dtype(lists, index));
   }
+  if (must_take_turns(lists, is_written)) {  // See Note [Items take turns].
+    for (int64_t index = 0; index < dtypes.size(); ++index) take(index, dtypes[index], true);
+    return;
+  }
+  for (const DType dtype : {DType::Float32, DType::BFloat16, DType::Float16, DType::Float64}) {
+    for (int64_t index = 0; index < dtypes.size(); ++index) {
+      if (dtypes[index] == dtype) take(index, dtype, false);
+    }
+  }
+  flush();
 }
 
 }  // namespace glass::cuda

@@ -6,9 +6,9 @@
 #pragma once
 
 #include "core/function_ref.h"
-#include "core/tensor.h"
 #include "cuda/kernels/tensor_batch.h"
 #include "cuda/launch.h"
+#include "ops/tensor_lists.h"
 
 namespace glass::cuda {
 
@@ -22,7 +22,7 @@ struct Batch {
 
 // Item i of each list has the same shape, and any dtype and strides. A list may be empty.
 // `is_written` says which lists `run` changes, and `can_share` whether two items may go together.
-void for_each_batch(Span<TensorList> lists, bool (*is_written)(int list),
+void for_each_batch(Span<TensorList> lists, IsWritten is_written,
                     FunctionRef<bool(int64_t, int64_t)> can_share,
                     FunctionRef<void(const Batch&)> run);
 

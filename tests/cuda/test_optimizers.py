@@ -83,11 +83,23 @@ def test_optimizers(kind, options):
         lambda x: [x.real(3) for _ in range(140)],
         lambda x: [x.real(21).to(d) for d in [torch.bfloat16, torch.float64, torch.float32] * 2],
         lambda x: [shared := x.real(40), shared[:20]],
+        lambda x: [(shared := x.real(40))[::2], shared[::2], shared],
     ],
-    ids=["several batches", "mixed dtypes", "overlapping"],
+    ids=["several batches", "mixed dtypes", "overlapping", "overlapping with gaps"],
 )
 def test_lists(make):
     assert_mirrors(lambda x: trained(make(x), x), exact=False)
+
+
+def test_items_that_share_a_state_take_turns():
+    def step(x):
+        weights, velocity = [x.real(9000), x.real(9000)], x.real(9000)
+        grads = [x.real(9000), velocity.detach()]
+        options = (0.1, 0.9, 0, 0, False, False, False)
+        torch._C._sgd_step(weights, grads, [velocity, x.real(9000)], *options)
+        return weights
+
+    assert_mirrors(step, exact=False)
 
 
 def test_one_group_may_span_devices():
