@@ -77,7 +77,8 @@ Tensor product(const Tensor& input, std::optional<DType> dtype) {
 Tensor cumprod(const Tensor& input, int64_t dim, std::optional<DType> dtype) {
   const Tensor factors = ops::to(input, dtype.value_or(input.dtype()));
   if (!is_complex(factors.dtype())) return ops::cumprod(factors, dim);
-  return scan(ops::contiguous(factors), dim, [](const Tensor& a, const Tensor& b) { return a * b; });
+  return scan(ops::contiguous(factors), dim,
+              [](const Tensor& a, const Tensor& b) { return a * b; });
 }
 
 Tensor logsumexp(const Tensor& input, IntList dim, bool keepdim) {
