@@ -15,13 +15,19 @@
 namespace glass::cuda {
 namespace {
 
+bool may_use_tf32(const RecurrentLayer& layer) {
+  if (is_half(layer.input.dtype())) return true;  // TF32 holds either half type exactly
+  // A single step may be a cell's, which follows the setting for matrix products.
+  return library_settings.recurrent_tf32 &&
+         (layer.batch_sizes.size() > 1 || library_settings.matmul_tf32);
+}
+
 // A layer in its compute dtype, with weights that cuBLAS can read as they lie.
 struct Layer : RecurrentLayer {
   explicit Layer(const RecurrentLayer& given)
       : RecurrentLayer(given),
         dtype(compute_dtype(given.input.dtype())),
-        // TF32 is as exact as either half type.
-        allows_tf32(library_settings.recurrent_tf32 || is_half(given.input.dtype())) {
+        allows_tf32(may_use_tf32(given)) {
     for (Tensor* matrix : {&input, &input_weight, &hidden_weight, &projection}) {
       if (matrix->defined()) *matrix = as_factor(converted(*matrix, dtype));
     }

@@ -65,7 +65,8 @@ def test_cells_and_their_first_state(name):
     def run(cell, input, state):
         return cell(input, tuple(state.mT) if name == "lstm" else state[0].T)
 
-    check_module(CELLS[name](3, 5), run, values(4, 3), values(2, 5, 4), dtype=torch.float32)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=True):  # which is not for cells
+        check_module(CELLS[name](3, 5), run, values(4, 3), values(2, 5, 4), dtype=torch.float32)
 
 
 @pytest.mark.parametrize("name", LAYERS)
