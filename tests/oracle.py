@@ -82,7 +82,7 @@ class T:
         high = 10 if self.high is None else math.ceil(self.high)
         return np.asarray(rng.integers(low, max(high, low + 1), self.shape))
 
-    def make(self, framework, dtype, layout, rng):
+    def make(self, framework, dtype, layout, rng, device="cpu"):
         dtype, layout = self.dtype or dtype, self.layout or layout
         data = framework.tensor(self.elements(dtype, rng)).to(getattr(framework, dtype))
         order = list(range(data.ndim))[::-1]
@@ -96,14 +96,15 @@ class T:
             span *= max(data.shape[dim], 1) + (layout == "gaps")
         offset = 3 if layout == "gaps" else 0
         memory = framework.zeros(span + offset, dtype=data.dtype)
-        tensor = memory.as_strided(data.shape, strides, offset).copy_(data)
+        memory.as_strided(data.shape, strides, offset).copy_(data)
+        tensor = memory.to(device).as_strided(data.shape, strides, offset)
         if layout == "expanded":
             tensor = tensor.narrow(0, 0, 1).expand(data.shape)
         return tensor.detach()
 
 
 def to_numpy(tensor):
-    tensor = tensor.detach()
+    tensor = tensor.detach().cpu()
     if isinstance(tensor, torch.Tensor):
         tensor = tensor.clone()  # PyTorch may give a gradient of zeros that has no memory
     return (tensor.float() if dtype_name(tensor) == "bfloat16" else tensor).numpy()
@@ -160,17 +161,11 @@ class Run:
                 self.inputs.append(tensors[len(self.inputs)])
                 return self.inputs[-1]
             if isinstance(value, T):
-                tensor = value.make(framework, dtype, layout, self.rng)
-                if device != "cpu":
-                    tensor = framework.empty_strided(
-                        tensor.shape, tensor.stride(), dtype=tensor.dtype, device=device
-                    )
+                tensor = value.make(framework, dtype, layout, self.rng, device)
                 if grad and value.grad and tensor.is_floating_point():
                     self.leaves.append(tensor.requires_grad_())
                     if value.layout != "expanded":  # a result, which an op may write in place
-                        copy = framework.empty_strided(
-                            tensor.shape, tensor.stride(), dtype=tensor.dtype
-                        )
+                        copy = tensor.new_empty_strided(tensor.shape, tensor.stride())
                         tensor = copy.copy_(tensor)
                 self.inputs.append(tensor)
                 return tensor
@@ -195,7 +190,7 @@ class Run:
     def gradients(self, outputs, *, create_graph):
         """The gradients of a random weighted sum of `outputs`, or zeros where there are none."""
         weights = [
-            T(*out.shape).make(self.framework, dtype_name(out), "contiguous", self.rng)
+            T(*out.shape).make(self.framework, dtype_name(out), "contiguous", self.rng, out.device)
             for out in outputs
         ]
         pairs = [pair for pair in zip(outputs, weights, strict=True) if pair[0].requires_grad]
@@ -213,6 +208,8 @@ class Run:
 
 
 class Case:
+    device = "cpu"  # glasstorch's: PyTorch always runs on the CPU
+
     def __init__(
         self, target, *args, dtypes=WIDE, name=None, raises=None, terms=1, order=1, values=True,
         strides=True, node=True, meta=True, **kwargs,
@@ -240,7 +237,8 @@ class Case:
         if self.raises:
             return self.check_error(dtype, layout)
         grad = self.order > 0 and self.values
-        ours, theirs = (Run(self, each, dtype, layout, grad=grad)() for each in (glasstorch, torch))
+        ours = Run(self, glasstorch, dtype, layout, grad=grad, device=self.device)()
+        theirs = Run(self, torch, dtype, layout, grad=grad)()
         self.compare_results(ours, theirs, dtype)
         if ours.leaves:
             self.compare_gradients(ours, theirs, dtype)
@@ -252,8 +250,8 @@ class Case:
         return None
 
     def check_error(self, dtype, layout):
-        for framework in (torch, glasstorch):
-            run = Run(self, framework, dtype, layout)
+        for framework, device in ((torch, "cpu"), (glasstorch, self.device)):
+            run = Run(self, framework, dtype, layout, device=device)
             before = [tensor.clone() for tensor in run.inputs]
             with pytest.raises(self.raises):
                 run()
