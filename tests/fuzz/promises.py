@@ -192,6 +192,8 @@ def observe(call, results, values, sources):
     outputs = tensors_in(results)
     if len(outputs) > 1000 or any(output.numel() > MOST_ELEMENTS for output in outputs):
         return {}
+    if call.name.endswith("cholesky_ex") and not outputs[1].is_meta and outputs[1].any():
+        return arrays_of({"info": outputs[1:]})  # the factor is as far as LAPACK had come
     groups = {"result": outputs} | {name: tensors_in(values[name]) for name in call.op.written}
     seen = arrays_of(groups)
     order = max((recipe.grad for recipe in call.recipes), default=0)
