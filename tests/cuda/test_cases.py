@@ -1,4 +1,4 @@
-"""Every case in tests/cases/ agrees on CUDA with PyTorch on the CPU, but where docs/cuda.md says."""
+"""The cases of tests/cases/ agree on CUDA with PyTorch on the CPU, as far as docs/cuda.md says."""
 
 import re
 
