@@ -6,8 +6,12 @@
 #include <algorithm>
 
 #include "core/allocator.h"
+#include "core/parallel.h"
 #include "cpu/copy.h"
+#include "cpu/radix_sort.h"
 #include "cpu/strided_loop.h"
+#include "generated/extremes.h"
+#include "ops/operators.h"
 #include "ops/reduction.h"
 
 namespace glass::cpu {
@@ -37,38 +41,6 @@ Key<T> key_of(T value) {
   if constexpr (std::is_integral_v<T>) return bits ^ sign;
   const Key<T> flips = (Key<T>{0} - (bits >> (8 * sizeof(T) - 1))) | sign;
   return value != value ? ~Key<T>{0} : bits ^ flips;
-}
-
-// A stable counting sort on each byte of one half of the entries, from `first_byte` up. Entries
-// that start in the order of their positions need only the upper half, which is the key.
-template <class E>
-void radix_sort(E* entries, int64_t count, int64_t first_byte) {
-  constexpr int key_bytes = sizeof(E) / 2;
-  const auto digit = [=](const E& entry, int64_t byte) {
-    static_assert(std::endian::native == std::endian::little);
-    return reinterpret_cast<const uint8_t*>(&entry)[first_byte + byte];
-  };
-  // A byte that all entries share, as the high ones of small integers do, is passed over.
-  E varying = 0;
-  for (int64_t i = 0; i < count; ++i) varying |= entries[i] ^ entries[0];
-  int64_t places[key_bytes][256] = {};
-  for (int64_t i = 0; i < count; ++i) {
-#pragma GCC unroll 8
-    for (int64_t byte = 0; byte < key_bytes; ++byte) {
-      if (digit(varying, byte) != 0) ++places[byte][digit(entries[i], byte)];
-    }
-  }
-  const Scratch<E> spare(count);
-  E* from = entries;
-  E* to = spare.data();
-  for (int64_t byte = 0; byte < key_bytes; ++byte) {
-    if (digit(varying, byte) == 0) continue;
-    int64_t next = 0;
-    for (int64_t& place : places[byte]) next += std::exchange(place, next);
-    for (int64_t i = 0; i < count; ++i) to[places[byte][digit(from[i], byte)]++] = from[i];
-    std::swap(from, to);
-  }
-  if (from != entries) std::copy_n(from, count, entries);
 }
 
 // An entry's place is the number of smaller ones. For a few, counting beats branching.
@@ -145,6 +117,7 @@ const E* choose(E* entries, int64_t count, Choice choice, bool is_shuffled = fal
     if (count <= most_ranked) {
       rank_sort(entries, count);
     } else if (count >= worthwhile_radix_sort) {
+      // Entries in the order of their positions need only the upper half, which is the key.
       if (is_shuffled) radix_sort(entries, count, 0);
       radix_sort(entries, count, sizeof(E) / 2);
     } else {
@@ -286,31 +259,48 @@ void choose_in_lines(const Tensor& values, const Tensor& indices, const Tensor& 
         const auto* source = reinterpret_cast<const Bits*>(data[1] + line * steps[1]);
         auto* value = reinterpret_cast<Bits*>(data[2] + line * steps[2]);
         auto* index = reinterpret_cast<int64_t*>(data[3] + line * steps[3]);
-        for (int64_t i = 0; i < wanted; ++i) {
-          const auto position = static_cast<int64_t>(static_cast<Key<T>>(chosen[i]));
-          index[i * to.step] = position;
-          value[i * to.step] = source[position * from.step];
-        }
+        const int64_t to_step = to.step, from_step = from.step;
+        parallel_for(wanted, elements_per_grain, [=](int64_t begin, int64_t end) {
+          for (int64_t i = begin; i < end; ++i) {
+            const auto position = static_cast<int64_t>(static_cast<Key<T>>(chosen[i]));
+            index[i * to_step] = position;
+            value[i * to_step] = source[position * from_step];
+          }
+        });
       });
     }
   };
   loop.run(choose_in_run, grain_for(16 * length));
 }
 
+// Each integer's distance from the least, as int32, or nothing if some are too far apart for that.
+// Such keys halve the entries, and leave negative numbers no high bytes to be sorted by.
+Tensor narrow_keys(const Tensor& integers) {
+  const auto [least, largest] = ops::aminmax(integers);
+  const auto bits = [](const Tensor& end) { return static_cast<uint64_t>(*end.data<int64_t>()); };
+  if (bits(largest) - bits(least) > INT32_MAX) return {};
+  return converted(integers - least, DType::Int32);
+}
+
 void choose_along(const Tensor& values, const Tensor& indices, const Tensor& input, int64_t dim,
                   Choice choice) {
   dim = wrap_dim(dim, input.dim());
+  const int64_t length = line_length(input.sizes(), dim);
   DType dtype = input.element_size() < 4 ? DType::Float32 : compute_dtype(input.dtype());
   // Beside a float32's key there is room for only 32 bits of position.
-  if (dtype == DType::Float32 && line_length(input.sizes(), dim) > UINT32_MAX) {
-    dtype = DType::Float64;
-  }
+  if (dtype == DType::Float32 && length > UINT32_MAX) dtype = DType::Float64;
   // The largest integer has the key of NaN, but is a number.
   const bool is_median = choice.kind >= Choice::Kind::Median;
   if (is_median && dtype == DType::Int64) {
-    choice = {Choice::Kind::Nth, (line_length(input.sizes(), dim) - 1) / 2};
+    choice = {Choice::Kind::Nth, (length - 1) / 2};
   }
   const Tensor elements = converted(input, dtype);
+  const bool sorts_all = choice.kind == Choice::Kind::First && choice.n == length;
+  if (dtype == DType::Int64 && sorts_all && length >= 1024 && length <= UINT32_MAX) {
+    if (const Tensor keys = narrow_keys(elements); keys.defined()) {
+      return choose_in_lines<int32_t>(values, indices, input, keys, dim, choice);
+    }
+  }
   visit_compute(
       dtype, [&]<class T>() { choose_in_lines<T>(values, indices, input, elements, dim, choice); });
 }

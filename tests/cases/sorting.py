@@ -18,6 +18,20 @@ CASES = [
         for shape, dim in [((3, 9), 1), ((300, 2), 0)]
         for descending in (False, True)
     ),
+    *(  # Integers that lie within 2**31 of each other take a shorter way.
+        Case(
+            "sort",
+            T(values=[low + span * (i * 37 % 101) // 100 for i in range(1100)]),
+            stable=True,
+            descending=descending,
+            dtypes="int64",
+            name=f"sort from {low} over {span}",
+        )
+        for low, span in [(-50, 100), (2**40, 2**31 - 1), (-9, 2**31), (-(2**63), 2**64 - 1)]
+        for descending in (False, True)
+    ),
+    Case("sort", T(70_001), stable=True, dtypes=("int64", "float32", "float64"), order=0),
+    Case("sort", T(1100, 2), dim=0, stable=True, dtypes=("int32", "int64")),
     Case("sort", T(3, 4, 5), 1, True),
     Case("sort", T()),
     Case("sort", T(0, 3)),
