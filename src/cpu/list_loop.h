@@ -20,8 +20,8 @@ class ListLoop {
     void* arrays[max_lists];
   };
 
-  // The first list chooses the dtype and the order of the elements. An empty one gives null
-  // pointers.
+  // The first list chooses the dtype and the order of the elements. A later list may be empty,
+  // and then gives null pointers.
   ListLoop(Span<TensorList> lists, IsWritten is_written);
 
   int64_t piece_count() const { return pieces_.size(); }
